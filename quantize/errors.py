@@ -1,0 +1,31 @@
+"""The errors that callers may catch. Each message is one line that names the cause."""
+
+
+class QuantizeError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class OptionError(QuantizeError, ValueError):
+    """An option's value, or a combination of options, makes no sense."""
+
+
+class InputError(QuantizeError, ValueError):
+    """An image, a palette file or a set of points cannot be read rightly."""
+
+
+class NotAnImageError(InputError):
+    """The file is of no image format at all, as opposed to a damaged image."""
+
+
+class OutputError(QuantizeError):
+    """A result cannot be written."""
+
+
+class BudgetError(QuantizeError):
+    """No palette image fits in `max_size`."""
+
+
+def cause(error: BaseException) -> str:
+    """What went wrong, on one line and without an errno prefix or a repeated path."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(text.split())

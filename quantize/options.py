@@ -1,0 +1,210 @@
+"""Every option's default and check, written once for the command line and for Python.
+
+Nothing here imports NumPy or Pillow, so help and usage errors stay instant.
+"""
+
+import dataclasses
+import math
+import numbers
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from quantize.errors import OptionError
+from quantize.threads import usable_cores
+
+MAX_COLORS = 256
+MAX_PIXELS = 500_000_000
+SPACES = ("rgb", "weighted", "oklab")
+ALGORITHMS = ("minibatch", "lloyd")
+INITS = ("split", "kmeans++", "random")
+DITHERS = ("auto", "none", "floyd-steinberg", "atkinson", "ordered")
+FORMATS = ("png", "gif", "webp")
+METADATA = ("keep", "strip")
+METHODS = ("distance", "cluster", "both")
+
+Rgb = tuple[int, int, int]
+Check = Callable[[Any], Any]
+
+_SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+
+
+def _number(kind: type, low: float, high: float = math.inf) -> Check:
+    noun, accepted = ("whole number", numbers.Integral) if kind is int else ("number", numbers.Real)
+    span = f"of {low} or more" if high == math.inf else f"from {low} to {high}"
+
+    def check(value: Any) -> Any:
+        try:
+            number = kind(value) if isinstance(value, accepted | str) else math.nan
+        except ValueError:
+            number = math.nan
+        if isinstance(value, bool) or not low <= number <= high or number == math.inf:
+            raise ValueError(f"must be a {noun} {span}")
+        return number
+
+    return check
+
+
+def _one_of(choices: tuple[str, ...]) -> Check:
+    def check(value: Any) -> str:
+        if not isinstance(value, str) or value.lower() not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return value.lower()
+
+    return check
+
+
+def _colour_count(value: Any) -> int | str:
+    try:
+        return "auto" if str(value).lower() == "auto" else int(_number(int, 1, MAX_COLORS)(value))
+    except ValueError as error:
+        raise ValueError(f"{error}, or auto") from None
+
+
+def _byte_count(value: Any) -> int:
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([kmg]i?|)b?", str(value).strip().lower())
+    size = int(float(found[1]) * _SIZE_UNITS[found[2]]) if found else 0
+    if size < 1:
+        raise ValueError("must be a size such as 50000, 100KB or 1.5MiB")
+    return size
+
+
+def parse_share(value: Any) -> float:
+    """A share from 0 to 1, or a percentage with its sign."""
+    text = str(value).strip()
+    try:
+        return float(_number(float, 0, 1)(float(text[:-1]) / 100 if text[-1:] == "%" else text))
+    except ValueError:
+        raise ValueError("must be a share from 0 to 1, or a percentage such as 0.5%") from None
+
+
+def parse_colour(value: Any) -> Rgb:
+    """`#rrggbb` or `#rgb`, with or without the `#`, or three levels."""
+    if isinstance(value, str):
+        if found := re.fullmatch(r"#?([0-9a-f]{3}|[0-9a-f]{6})", value.strip().lower()):
+            digits = found[1] if len(found[1]) == 6 else "".join(2 * digit for digit in found[1])
+            value = bytes.fromhex(digits)
+        else:
+            value = ()
+    try:
+        red, green, blue = map(_number(int, 0, 255), value)
+    except (TypeError, ValueError):
+        raise ValueError("must be a colour such as '#e4002b'") from None
+    return red, green, blue
+
+
+def _colour_list(value: Any) -> tuple[Rgb, ...]:
+    items = [value] if isinstance(value, str | numbers.Number) else value
+    parts = [item.split(",") if isinstance(item, str) else [item] for item in items]
+    return tuple(dict.fromkeys(parse_colour(colour) for part in parts for colour in part))
+
+
+def _option(default: Any, check: Check = lambda value: value) -> Any:
+    return dataclasses.field(default=default, metadata={"check": check})
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """The k-means controls. `None` leaves a value to `effort`."""
+
+    effort: int = _option(3, _number(int, 1, 5))
+    seed: int = _option(0, _number(int, 0))
+    jobs: int | None = _option(None, _number(int, 1))
+    algorithm: str = _option("minibatch", _one_of(ALGORITHMS))
+    init: str = _option("split", _one_of(INITS))
+    restarts: int = _option(1, _number(int, 1))
+    max_iter: int | None = _option(None, _number(int, 1, 2**31))
+    tol: float = _option(1e-6, _number(float, 0, 1))
+    batch_size: int | None = _option(None, _number(int, 1))
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if value is not None or field.default is not None:
+                try:
+                    object.__setattr__(self, field.name, field.metadata["check"](value))
+                except ValueError as error:
+                    raise OptionError(f"{field.name} {error}, not {value!r}") from None
+
+    @classmethod
+    def of(cls, keywords: dict[str, Any]) -> Self:
+        """Options from a caller's keywords."""
+        known = {field.name for field in dataclasses.fields(cls)}
+        named = {"colors" if name == "colours" else name: value for name, value in keywords.items()}
+        if unknown := named.keys() - known:
+            raise OptionError(
+                f"unknown option {min(unknown)}; choose from {', '.join(sorted(known))}"
+            )
+        return cls(**named)
+
+    @property
+    def threads(self) -> int:
+        return self.jobs or usable_cores()
+
+
+@dataclass(frozen=True)
+class ImageOptions(FitOptions):
+    space: str = _option("rgb", _one_of(SPACES))
+    max_pixels: int = _option(MAX_PIXELS, _number(int, 1))
+
+
+@dataclass(frozen=True)
+class ElbowOptions(ImageOptions):
+    max_k: int = _option(32, _number(int, 1, MAX_COLORS))
+
+
+@dataclass(frozen=True)
+class ColourOptions(ImageOptions):
+    """What every search for a palette takes."""
+
+    colors: int | Literal["auto"] | None = _option(None, _colour_count)
+    keep: tuple[Rgb, ...] = _option((), _colour_list)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        room = self.colors if isinstance(self.colors, int) else MAX_COLORS
+        if len(self.keep) > room:
+            raise OptionError(f"{len(self.keep)} kept colours do not fit in {room} colours")
+
+
+@dataclass(frozen=True)
+class PaletteOptions(ColourOptions):
+    colors: int | Literal["auto"] = _option(8, _colour_count)
+    drop_outliers: bool = _option(False, bool)
+
+
+@dataclass(frozen=True)
+class CompressOptions(ColourOptions):
+    space: str = _option("weighted", _one_of(SPACES))
+    dither: str = _option("auto", _one_of(DITHERS))
+    dither_strength: float = _option(1.0, _number(float, 0, 1))
+    quality: float | None = _option(None, _number(float, 0, 100))
+    min_quality: float | None = _option(None, _number(float, 0, 100))
+    max_size: int | None = _option(None, _byte_count)
+    palette: Any = _option(None)  # A file, a `Palette` or a list of colours.
+    format: str | None = _option(None, _one_of(FORMATS))
+    metadata: str | None = _option(None, _one_of(METADATA))
+    matte: Rgb | None = _option(None, parse_colour)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.palette is not None and self.colors is not None:
+            raise OptionError(
+                "a palette sets the number of colours: give palette or colors, not both"
+            )
+        if self.quality is not None and self.quality < (self.min_quality or 0):
+            raise OptionError("min_quality cannot be above quality")
+
+
+@dataclass(frozen=True)
+class OutlierOptions(ImageOptions):
+    colors: int | Literal["auto"] = _option(24, _colour_count)
+    method: str = _option("both", _one_of(METHODS))
+    threshold: float | None = _option(None, _number(float, 0))
+    reference: Any = _option(None)  # An image, a folder of them, a palette or a list of those.
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)

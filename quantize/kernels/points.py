@@ -1,0 +1,100 @@
+"""Passes over arbitrary points, n x 1..4 doubles, on their way into and out of the k-means."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize.kernels.colour import VISIBLE, f32
+from quantize.kernels.declare import (
+    Doubles,
+    Doubles2,
+    Floats,
+    Floats2,
+    Ints,
+    Out,
+    Pixels,
+    helper,
+    kernel,
+)
+from quantize.kernels.nearest import CHUNK, Grid, assign_chunk
+
+HALF_RANGE = 128  # Normalised points span no more than colours do.
+WEIGHT, SQUARES, WIDEST, COLUMNS = range(4, 8)  # After the four sums of offsets from the centroid.
+
+
+class Frame(NamedTuple):
+    """A point's normalised coordinates are `(point - centre) * scale[0]`."""
+
+    centre: Doubles
+    scale: Doubles
+
+
+@kernel
+def find_bounds(points: Doubles2, bounds: Out[Doubles2]) -> int:
+    """Widen `bounds`, the least and greatest of each column. Returns how many values are NaN."""
+    missing = 0
+    for start in range(0, len(points), CHUNK):
+        part = points[start : start + CHUNK]
+        for axis in range(points.shape[1]):
+            low, high = bounds[0, axis], bounds[1, axis]
+            for i in range(len(part)):
+                value = part[i, axis]
+                low = value if value < low else low
+                high = value if value > high else high
+                missing += value != value
+            bounds[0, axis], bounds[1, axis] = low, high
+    return missing
+
+
+@helper
+def _normalise(points: Doubles2, frame: Frame, planes: Floats2) -> None:
+    for axis in range(points.shape[1]):
+        centre, scale = frame.centre[axis], frame.scale[0]
+        for i in range(len(points)):
+            planes[axis, i] = (points[i, axis] - centre) * scale
+
+
+@kernel
+def normalise(points: Doubles2, frame: Frame, planes: Out[Floats2]) -> None:
+    """Fill the first d rows of `planes`."""
+    _normalise(points, frame, planes)
+
+
+@kernel
+def pack(points: Doubles2, frame: Frame, chunk: Out[Floats2], pixels: Out[Pixels]) -> None:
+    """Round points to visible pixels, to sample them like an image. `chunk` is zeroed scratch."""
+    for start in range(0, len(points), CHUNK):
+        _normalise(points[start : start + CHUNK], frame, chunk)
+        packed = pixels[start : start + CHUNK]
+        for i in range(len(packed)):
+            pixel = VISIBLE
+            for axis in range(4):
+                pixel |= min(np.int32(chunk[axis, i] + f32(HALF_RANGE)), 255) << (8 * axis)
+            packed[i] = pixel
+
+
+@kernel
+def label(points: Doubles2, frame: Frame, grid: Grid, labels: Out[Ints]) -> None:
+    for start in range(0, len(points), CHUNK):
+        _normalise(points[start : start + CHUNK], frame, grid.chunk)
+        assign_chunk(grid, labels[start : start + CHUNK])
+
+
+@kernel
+def measure_clusters(
+    points: Doubles2, weights: Floats, labels: Ints, centroids: Doubles2, sums: Out[Doubles2]
+) -> None:
+    """Add up each cluster's offsets, weight, squared distances and the largest of those.
+
+    With no weights, every point weighs 1.
+    """
+    for i in range(len(points)):
+        label, weight, square = np.uint64(labels[i]), weights[i] if len(weights) else 1, 0.0
+        for axis in range(points.shape[1]):
+            offset = points[i, axis] - centroids[label, axis]
+            sums[label, axis] += weight * offset
+            square += offset * offset
+        sums[label, WEIGHT] += weight
+        sums[label, SQUARES] += weight * square
+        if weight > 0 and square > sums[label, WIDEST]:
+            sums[label, WIDEST] = square

@@ -1,0 +1,1 @@
+"""The one k-means that every command uses, with its policy and its named constants."""

@@ -1,0 +1,149 @@
+"""Weighted k-means on four-feature points: seed, train, and keep the best of the restarts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from quantize.clustering.grid import assign, to_planes
+from quantize.kernels import seeding, training
+from quantize.kernels.nearest import FAR
+from quantize.options import FitOptions
+
+STOP_REASONS = {
+    training.AT_CAP: "max-iter",
+    training.SETTLED: "tolerance",
+    training.UNCHANGED: "no-change",
+}
+
+# By effort: sampled points for each centroid, and mini-batch iterations.
+_POINTS_PER_CENTROID = {1: 64, 2: 128, 3: 256, 4: 512, 5: 1024}
+_ITERATIONS = {1: 8, 2: 16, 3: 24, 4: 48, 5: 96}
+_LEAST_CENTROIDS = 64  # A smaller k still gets the sample of this many: it costs little.
+_BATCHES = 8  # In an epoch, unless a batch would then be too small to steer by.
+_LEAST_BATCH = 2048
+_LLOYD_ITERATIONS = 300
+_LLOYD_SAMPLE = 1 << 22  # Pixels that a full batch takes before it is sampled.
+# Centroids forget fast while they have far to go, then average more batches to cancel the noise.
+_MEMORY = 0.7
+_STRIDE = 1.7  # Boundaries creep the same way for many steps, so mini-batch steps overshoot.
+_SEEDING_SHARE = 8  # Seeds come from one point in this many.
+# Greedy cuts go through clusters that belong together. Cutting further, then joining, mends that.
+_SPARE_SEEDS = 64
+
+
+@dataclass(frozen=True)
+class Points:
+    planes: np.ndarray  # 4 x n float32, each within about 256 of zero.
+    weights: np.ndarray  # n float32
+
+
+@dataclass(frozen=True)
+class Clusters:
+    centroids: np.ndarray  # k x 4 float32
+    n_iter: int
+    stop_reason: str
+
+
+def sample_size(k: int, options: FitOptions) -> int:
+    """How many points a fit of k centroids has use for."""
+    size = max(k, _LEAST_CENTROIDS) * _POINTS_PER_CENTROID[options.effort]
+    if options.algorithm == "lloyd":
+        return max(size, _LLOYD_SAMPLE)
+    return max(size, options.batch_size or 0)
+
+
+def seeding_size(k: int, options: FitOptions) -> int:
+    return max(k, _LEAST_CENTROIDS) * _POINTS_PER_CENTROID[options.effort] // _SEEDING_SHARE
+
+
+def cluster(
+    points: Points, few: Points, k: int, options: FitOptions, locked: np.ndarray | None = None
+) -> Clusters:
+    """Fit k centroids to `points`, seeded from `few`. The `locked` ones come first and stay put."""
+    locked = np.empty((0, 4), np.float32) if locked is None else locked
+    fits = (
+        refine(points, _with_locked(_seed(few, k, options, restart), locked), options, len(locked))
+        for restart in range(options.restarts)
+    )
+    if options.restarts == 1:
+        return next(fits)
+    return min(fits, key=lambda fit: inertia(points, fit.centroids))
+
+
+def inertia(points: Points, centroids: np.ndarray) -> float:
+    return float((assign(points.planes, centroids)[1] * points.weights).sum(dtype=np.float64))
+
+
+def refine(points: Points, seeds: np.ndarray, options: FitOptions, locked: int = 0) -> Clusters:
+    """Train from given centroids."""
+    count = len(points.weights)
+    batch_size = options.batch_size or max(count // _BATCHES, _LEAST_BATCH)
+    batches = 1 if options.algorithm == "lloyd" else max(1, count // batch_size)
+    cheap = options.algorithm == "lloyd" or count < _LEAST_BATCH // 4
+    iterations = options.max_iter or (_LLOYD_ITERATIONS if cheap else _ITERATIONS[options.effort])
+    tolerance = options.tol * float(
+        points.planes[:, :: 1 + count // _LEAST_BATCH].var(axis=1).sum()
+    )
+    dealt = _deal(points, batches)
+    centroids, reason = to_planes(seeds), np.empty(1, np.int64)
+    labels, squares = np.full(dealt.shape[1], -1, np.int32), np.empty(dealt.shape[1], np.float32)
+    listed = np.empty(centroids.shape[1] + 1, np.int32)
+
+    def train(batches: int, iterations: int) -> int:
+        memory, stride = (_MEMORY, _STRIDE) if batches > 1 else (0.0, 1.0)
+        schedule = training.Schedule(batches, iterations, tolerance, memory, stride, locked)
+        sums = np.zeros((len(seeds), training.COLUMNS))
+        progress = training.Progress(centroids, labels, squares, sums, listed)
+        return training.train(dealt, schedule, progress, reason)
+
+    n_iter = train(batches, iterations)
+    stop_reason = STOP_REASONS[reason[0]]
+    if batches > 1:
+        train(1, 1)  # Brings each centroid to the mean of all its points.
+    return Clusters(centroids[:, : len(seeds)].T.copy(), n_iter, stop_reason)
+
+
+def _deal(points: Points, batches: int) -> np.ndarray:
+    count = len(points.weights)
+    blocks = -(-count // (batches * training.BLOCK))
+    dealt = np.empty((5, batches * blocks * training.BLOCK), np.float32)
+    keys, starts = np.empty(count, np.int32), np.zeros(training.CURVE_CELLS, np.int32)
+    training.deal(points.planes, points.weights, batches, keys, starts, dealt)
+    return dealt
+
+
+def _seed(points: Points, k: int, options: FitOptions, restart: int) -> np.ndarray:
+    if options.init == "split" and restart == 0:
+        return split(points, k)
+    random = np.random.default_rng([options.seed, restart])
+    count = len(points.weights)
+    if options.init == "split":  # Splitting has no chance in it, so restarts shake the weights.
+        shaken = points.weights * random.lognormal(size=count).astype(np.float32)
+        return split(Points(points.planes, shaken), k)
+    if options.init == "random":  # Without replacement, in proportion to weight.
+        order = np.argsort(-points.weights / random.exponential(size=count))
+        return points.planes[:, np.resize(order, k)].T.copy()
+    seeds, squares = np.empty((4, k), np.float32), np.full(count, 1e9, np.float32)
+    seeding.kmeans_plus_plus(points.planes, points.weights, random.random(k), squares, seeds)
+    return seeds.T.copy()
+
+
+def split(points: Points, k: int) -> np.ndarray:
+    """k seeds by variance splitting; some are repeats if there are too few distinct points."""
+    rows = np.empty((len(points.weights), 6), np.float32)
+    rows[:, :4], rows[:, 4] = points.planes.T, points.weights
+    if not points.weights.all():
+        rows = rows[points.weights > 0]
+    shapes = np.empty((k + min(k, _SPARE_SEEDS), seeding.COLUMNS))
+    ranges, scratch = np.empty((len(shapes), 2), np.int32), np.empty((seeding.BINS, 4))
+    count = seeding.split_variance(seeding.Splits(rows, ranges, shapes, scratch))
+    planes = to_planes(shapes[:count, [0, 1, 2, 3, seeding.WEIGHT]])
+    seeding.merge_closest(planes, count - k, np.empty(count, np.float32), np.empty(count, np.int32))
+    return np.resize(planes[:4, planes[0] < FAR / 2].T, (k, 4))
+
+
+def _with_locked(seeds: np.ndarray, locked: np.ndarray) -> np.ndarray:
+    """Each locked centroid takes the place of the seed nearest to it."""
+    for centroid in locked:
+        seeds = np.delete(seeds, ((seeds - centroid) ** 2).sum(axis=1).argmin(), axis=0)
+    return np.concatenate([locked, seeds])

@@ -1,0 +1,170 @@
+"""`quantize.kmeans`: the core, for any points of one to four coordinates."""
+
+import dataclasses
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from quantize.clustering import core
+from quantize.clustering.core import Points
+from quantize.clustering.grid import make_grid, spacing
+from quantize.clustering.sampling import Sampler
+from quantize.colour.counting import UNIFORM
+from quantize.errors import InputError, OptionError
+from quantize.kernels import points as kernels
+from quantize.kernels.census import Weights
+from quantize.kernels.nearest import CHUNK
+from quantize.options import FitOptions
+from quantize.threads import spans, spread
+
+_SPAN = 1 << 18  # Points that one thread labels at a time.
+_LARGEST = 1e150  # Beyond it, squared distances overflow.
+
+
+@dataclass(frozen=True)
+class Quality:
+    """How well centroids describe points."""
+
+    inertia: float  # The weighted sum of squared distances to the nearest centroid.
+    explained: float  # The share of the variance that lies between clusters, 0 to 1.
+    dunn: float  # The least gap between centroids, over twice the greatest distance to one.
+
+
+@dataclass(frozen=True, eq=False)
+class KMeansResult:
+    centroids: np.ndarray
+    labels: np.ndarray
+    inertia: float
+    explained: float
+    dunn: float
+    n_iter: int
+    stop_reason: str  # "max-iter", "tolerance" or "no-change"
+
+
+class PointSet:
+    """Checked points, and the way between their units and the core's."""
+
+    def __init__(self, points: Any, weights: Any = None) -> None:
+        self.values = _as_numbers(points, "points", np.float64)
+        if self.values.ndim == 1:
+            self.values = self.values[:, None]
+        if self.values.size == 0:
+            raise InputError("there are no points")
+        if self.values.ndim != 2 or self.values.shape[1] > 4:
+            raise InputError(f"points must be n x 1..4, not of shape {self.values.shape}")
+        bounds = self.values[[0, 0]]
+        if kernels.find_bounds(self.values, bounds) or not np.isfinite(bounds).all():
+            raise InputError("points must be finite, but there is NaN or infinity among them")
+        if np.abs(bounds).max() > _LARGEST:
+            raise InputError(f"points must be within {_LARGEST} of zero")
+        reach = max(float((bounds[1] - bounds[0]).max()) / 2, 1 / _LARGEST)
+        self.scale = 2.0 ** math.floor(math.log2(kernels.HALF_RANGE / reach))  # Loses no bits.
+        self._frame = kernels.Frame(bounds.mean(axis=0), np.array([self.scale]))
+        self._weights, self._unit = _as_weights(weights, len(self.values))
+
+    def restored(self, centroids: np.ndarray) -> np.ndarray:
+        centre = self._frame.centre
+        return centroids[:, : len(centre)].astype(np.float64) / self.scale + centre
+
+    def samples(self, sizes: list[int], seed: int) -> list[Points]:
+        """A sample of each size, or all the points where they are no more than that."""
+        count, sampler, samples = len(self.values), None, []
+        for size in sizes:
+            if size >= count:
+                values = self.values
+                weights = self._weights if len(self._weights) else np.ones(count, np.float32)
+            else:
+                sampler = sampler or self._sampler(seed)
+                places, _, weights = sampler.draw(size)
+                values = self.values.take(places, axis=0)
+            planes = np.zeros((4, len(values)), np.float32)
+            kernels.normalise(values, self._frame, planes)
+            samples.append(Points(planes, weights))
+        return samples
+
+    def _sampler(self, seed: int) -> Sampler:
+        pixels = np.empty(len(self.values), np.uint32)
+        kernels.pack(self.values, self._frame, np.zeros((4, CHUNK), np.float32), pixels)
+        weights = Weights(self._weights[None], 0) if len(self._weights) else UNIFORM
+        return Sampler(pixels[None], weights, seed)
+
+    def label(self, centroids: np.ndarray, jobs: int) -> tuple[np.ndarray, np.ndarray, Quality]:
+        """Every point's nearest centroid, each cluster's weight, and the quality of the whole."""
+        labels, restored = np.empty(len(self.values), np.int32), self.restored(centroids)
+
+        def measure(part: slice) -> np.ndarray:
+            values, sums = self.values[part], np.zeros((len(centroids), kernels.COLUMNS))
+            kernels.label(values, self._frame, make_grid(centroids), labels[part])
+            kernels.measure_clusters(values, self._weights[part], labels[part], restored, sums)
+            return sums
+
+        parts = np.array(spread(measure, spans(len(labels), _SPAN), jobs))
+        sums, radius = parts.sum(axis=0), math.sqrt(parts[:, :, kernels.WIDEST].max())
+        weights, inertia = sums[:, kernels.WEIGHT], float(sums[:, kernels.SQUARES].sum())
+        # The total sum of squares follows from each cluster's, shifted to the common mean.
+        offsets, places = sums[:, : restored.shape[1]], restored - restored[weights.argmax()]
+        places -= (offsets + weights[:, None] * places).sum(axis=0) / weights.sum()
+        total = inertia + float((places * (2 * offsets + weights[:, None] * places)).sum())
+        gap = float(spacing(centroids).min()) / self.scale if len(centroids) > 1 else 0.0
+        quality = Quality(
+            inertia=inertia * self._unit,
+            explained=min(1.0, max(0.0, 1 - inertia / total)) if total > 0 else 1.0,
+            dunn=gap / (2 * radius) if radius else (math.inf if gap else 0.0),
+        )
+        return labels, weights, quality
+
+
+def kmeans(points: Any, k: int, *, weights: Any = None, **options: Any) -> KMeansResult:
+    """Cluster n x 1..4 points, optionally weighted, around k centroids.
+
+    Options: `algorithm`, `init`, `restarts`, `max_iter`, `tol`, `batch_size`, `effort`, `seed` and
+    `jobs`.
+    """
+    settings = FitOptions.of(options)
+    if isinstance(k, bool) or not isinstance(k, numbers.Integral) or k < 1:
+        raise OptionError(f"k must be a whole number of 1 or more, not {k!r}")
+    data, k = PointSet(points, weights), int(k)
+    count = len(data.values)
+    if k > count:
+        raise OptionError(f"k is {k}, but there are only {count} points")
+    size = count if settings.algorithm == "lloyd" else core.sample_size(k, settings)
+    while True:
+        many, few = data.samples([size, core.seeding_size(k, settings)], settings.seed)
+        fit = core.cluster(many, few, k, settings)
+        labels, totals, quality = data.label(fit.centroids, settings.threads)
+        if totals.all() or size >= count:
+            break
+        size = count  # The sample had fewer than k distinct points.
+    return KMeansResult(
+        centroids=data.restored(fit.centroids),
+        labels=labels,
+        n_iter=fit.n_iter,
+        stop_reason=fit.stop_reason,
+        **dataclasses.asdict(quality),
+    )
+
+
+def _as_numbers(values: Any, name: str, dtype: type) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "biufO":
+            return np.require(array, dtype, "CA")
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{name} must be a rectangular array of real numbers")
+
+
+def _as_weights(weights: Any, count: int) -> tuple[np.ndarray, float]:
+    """Weights scaled to suit single precision, and what 1 stands for among them."""
+    if weights is None:
+        return np.empty(0, np.float32), 1.0
+    values = _as_numbers(weights, "weights", np.float64)
+    if values.shape != (count,):
+        raise InputError(f"there must be one weight for each of the {count} points")
+    if not (np.isfinite(values).all() and values.min() >= 0 and values.any()):
+        raise InputError("weights must be finite, not negative, and not all zero")
+    unit = 2.0 ** math.floor(math.log2(values.max()))
+    return (values / unit).astype(np.float32), unit

@@ -1,0 +1,1 @@
+"""Pixels, the spaces in which they are compared, and how visible a difference is."""

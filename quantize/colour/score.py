@@ -1,0 +1,65 @@
+"""A fast perceptual score on the SSIMULACRA2 scale: 100 is identical, 90 shows no loss.
+
+It pools the metric's published weights, less those too small to move a score, so most planes of
+the pyramid are never computed.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from quantize.colour.pixels import is_opaque
+from quantize.colour.spaces import XYB
+from quantize.colour.visibility import gaussian
+from quantize.kernels import similarity
+from quantize.kernels.similarity import MARGIN, RADIUS, RING, SCALES
+from quantize.threads import spans, spread
+
+# By place in the order channel, scale, norm (1, 4), map (SSIM, detail gained, detail lost).
+_WEIGHTS = np.zeros(108)
+for _place, _weight in {
+    9: 1.104, 15: 1.842, 16: 11.44, 21: 1.879, 22: 10.95, 25: 0.968, 28: 0.998,
+    39: 7.467, 41: 17.45, 45: 6.684, 47: 1.028, 48: 225.2, 51: 19.21, 54: 176.4, 57: 24.43,
+    58: 0.285, 63: 34.78, 64: 44.84,
+    93: 8.827, 94: 23.19, 96: 95.11, 97: 0.986, 98: 0.983, 100: 171.3, 101: 0.981,
+}.items():  # fmt: skip
+    _WEIGHTS[_place] = _weight
+
+_LEAST_SIDE = 8  # Of a scale that counts.
+_BACKGROUNDS = (25.5, 229.5)  # A picture with alpha scores the worse of its looks on these greys.
+_BAND_PIXELS, _BAND_ROWS = 1 << 20, 512  # Bands are scored apart, and tall enough for every scale.
+
+
+def score(original: np.ndarray, other: Callable[[slice], np.ndarray], jobs: int = 1) -> float:
+    """How like `original` another picture is. `other` gives its packed pixels for a band of rows."""
+    height, width = original.shape
+    sizes = [(-(-height >> scale), -(-width >> scale)) for scale in range(SCALES)]
+    # As in the reference, a small picture has fewer scales and its weights close ranks. One too
+    # small for the reference to tell anything is scored as if it had the least.
+    scales = max(3, sum(min(size) >= _LEAST_SIDE for size in sizes))
+    weights = _WEIGHTS[: 18 * scales].reshape(3, scales, 6).swapaxes(0, 1)
+    wanted = np.ascontiguousarray(weights.any(axis=2), np.uint8)
+
+    def compare(rows: slice) -> np.ndarray:
+        first, second = np.ascontiguousarray(original[rows]), other(rows)
+        sums = np.zeros((len(_BACKGROUNDS), 3 * scales, 6))
+        shapes = ((scales, 6), (3 * scales, 2 * RING), (5,))
+        scratch = similarity.Scratch(*(np.zeros((*s, width + MARGIN), np.float32) for s in shapes))
+        opaque = is_opaque(first) and is_opaque(second)
+        for place, grey in enumerate(_BACKGROUNDS):
+            if opaque and place:
+                sums[place] = sums[0]
+            else:
+                window = gaussian(1.5, RADIUS)
+                similarity.compare(first, second, grey, XYB, window, wanted, scratch, sums[place])
+        return sums
+
+    bands = spans(height, max(_BAND_ROWS, _BAND_PIXELS // width), 1 << (SCALES - 1))
+    areas = np.prod(sizes[:scales], axis=1)[:, None, None]
+    means = np.sum(spread(compare, bands, jobs), axis=0).reshape(-1, scales, 3, 6) / areas
+    means[..., 3:] **= 0.25
+    error = 0.9562382616834844 * float((means * weights).sum(axis=(1, 2, 3)).max())
+    error = error * (
+        2.326765642916932 + error * (6.248496625763138e-5 * error - 0.020884521182843837)
+    )
+    return float(100 - 10 * error**0.6276336467831387)

@@ -1,0 +1,137 @@
+"""`--dither auto`: each pixel is chosen for its looks and for what it adds to the file.
+
+The constants were tuned together, for the fewest bytes at equal SSIMULACRA2 without a worse FLIP.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from quantize.colour.pixels import is_opaque, pack
+from quantize.kernels import choosing, deflating, lattice, literals
+from quantize.kernels.census import Weights
+from quantize.kernels.choosing import Shaping, Work
+from quantize.kernels.colour import OPAQUE
+from quantize.kernels.lanes import WIDTH, padded
+from quantize.kernels.lattice import Prices, Search
+from quantize.kernels.literals import Entries, Row
+from quantize.mapping.target import Target, per_byte, strips
+from quantize.threads import spread
+
+_PRICES = Prices(
+    run=5.3, above=3.4, elsewhere=8.0, length=2.1, literal=5.7, surprise=0.7, hopeless=10.0
+)
+_GAINS = np.array([1.0, 0.42, 0.5, 1.0])  # Luma, red-green, blue-yellow and alpha.
+# Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
+_LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
+_HASH_STEPS = np.array([0.11, 0.15, 0.08, 0.08, 0.08])
+_LIMIT = 36.0
+_BLOCK_TOKENS = 1 << 14  # Symbols that share a Huffman code.
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The bargain between looks and bytes."""
+
+    rate: float  # Lambda: the weighted squared error that is worth one bit.
+    diffusion: float  # The share of error that is passed on.
+    lanes: int  # Copies from afar that are followed at once.
+
+
+def map_economically(
+    pixels: np.ndarray, target: Target, weights: Weights, terms: Terms, jobs: int
+) -> tuple[np.ndarray, list[bytes] | None]:
+    """Indices, and the deflate blocks of their PNG rows if a pixel takes a whole byte."""
+    height, width = pixels.shape
+    stream, pins = np.empty((height, width + 1), np.uint8), target.pins()
+    alpha = not is_opaque(target.palette)
+    entries, origin, unit = _entries(target)
+    taps = (
+        np.array([_LUMA_TAPS, _CHROMA_TAPS, _CHROMA_TAPS, _LUMA_TAPS]) * terms.diffusion
+    ).astype(np.float32)
+    shaping = Shaping(
+        gains=(_GAINS / terms.rate**0.5).astype(np.float32),
+        origin=origin,
+        unit=unit,
+        above=taps[:, 1:].copy(),
+        limit=_LIMIT / (1.01 - terms.diffusion) * 0.39,
+        hashing=_HASH_STEPS.astype(np.float32),
+        guarded=alpha or bool((pins.numbers >= 0).any()),
+        solid=alpha and target.solid,
+    )
+    packing = per_byte(len(target.palette))
+
+    def work(rows: slice) -> bytes:
+        def planes(count: int) -> np.ndarray:
+            return np.zeros((count, padded(width) + 2 * WIDTH), np.float32)
+
+        flat = stream[rows].reshape(-1)
+        row = Row(
+            planes(literals.VALUES), planes(literals.MARKS).view(np.int32), taps[:, 0].copy(), alpha
+        )
+        row.marks[literals.PIN] = -1
+        counts = np.ones(257, np.float32)
+        counts[256] = 2 * len(target.palette)
+        scratch = Work(planes(4), planes(4), planes(2) + 1, planes(4), counts)
+        own = entries._replace(bits=entries.bits.copy())
+        search, distances = (
+            _search(width, len(flat), terms.lanes, packing),
+            np.empty(len(flat), np.uint16),
+        )
+        choosing.choose(
+            pixels[rows],
+            rows.start,
+            target.space,
+            weights,
+            pins,
+            shaping,
+            own,
+            search,
+            row,
+            scratch,
+            flat,
+            distances,
+        )
+        return _deflate(flat, distances) if packing == 1 else b""
+
+    blocks = spread(work, strips(pixels), jobs)
+    return stream[:, 1:], blocks if packing == 1 else None
+
+
+def _entries(target: Target) -> tuple[Entries, np.ndarray, np.ndarray]:
+    """The palette in levels, and each feature's origin and unit."""
+    features, count = target.features, len(target.palette)
+    origin = features.min(axis=0)
+    unit = np.maximum((features.max(axis=0) - origin) / 255, 1e-3)
+    origin[3], unit[3] = -255 * target.space.alpha, target.space.alpha  # Its level is alpha itself.
+    levels = np.ascontiguousarray((features - origin) / unit)
+    order = np.argsort(levels[:, 0], kind="stable")
+    below = np.searchsorted(levels[order, 0], np.arange(256)).astype(np.int32)
+    order = np.append(order, [order[-1]] * (padded(count) - count)).astype(np.int32)
+    bits = np.zeros((2, len(order)), np.float32)
+    bits[1, target.palette[order] < OPAQUE] = literals.BARRED
+    packed = pack(np.rint(levels).astype(np.uint8)).view(np.int32)
+    return Entries(packed, levels, order, levels[order].T.copy(), below, bits), origin, unit
+
+
+def _search(width: int, positions: int, lanes: int, packing: int) -> Search:
+    history = choosing.REACH + min(positions, 2 * lattice.WINDOW) + width + 4 * WIDTH
+    return Search(
+        _PRICES,
+        packing,
+        lanes,
+        lanes=np.zeros((1 + lanes // WIDTH) * lattice.REGISTERS, np.float32),
+        history=np.zeros(history, np.int32),
+        places=np.full((lanes + WIDTH) << choosing.HASH_BITS, -2 * lattice.WINDOW, np.int32),
+    )
+
+
+def _deflate(stream: np.ndarray, distances: np.ndarray) -> bytes:
+    coder = deflating.Coder(
+        tokens=np.empty(_BLOCK_TOKENS, np.int32),
+        header=np.empty(deflating.SYMBOLS, np.int32),
+        tables=np.empty((deflating.TABLES, 2 * deflating.SYMBOLS), np.int32),
+        state=np.zeros(3, np.int64),
+        output=np.empty(2 * len(stream) + 1024, np.uint8),  # No byte takes more than 15 bits.
+    )
+    return coder.output[: deflating.deflate(stream, distances, coder)].tobytes()

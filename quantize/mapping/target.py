@@ -1,0 +1,51 @@
+"""The palette as the mappers need it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from quantize.clustering.grid import make_grid
+from quantize.colour.counting import table_of
+from quantize.colour.spaces import project
+from quantize.kernels.census import Table
+from quantize.kernels.colour import OPAQUE, Space
+from quantize.kernels.nearest import Grid
+from quantize.threads import spans
+
+# Strips are mapped apart, one to a thread. Each costs a few bytes, since no copy reaches out of it.
+STRIP_PIXELS = 600_000
+
+
+@dataclass(frozen=True)
+class Target:
+    palette: np.ndarray  # Packed pixels.
+    space: Space
+    pinned: np.ndarray  # Colours that take their own entry, if they have one, and pass on no error.
+
+    @property
+    def features(self) -> np.ndarray:
+        """k x 4"""
+        return project(self.palette, self.space).T
+
+    @property
+    def solid(self) -> bool:
+        """Whether there is an entry to keep opaque pixels opaque."""
+        return bool(self.palette.max() >= OPAQUE)
+
+    def pins(self) -> Table:
+        """Wholly transparent pixels are always pinned."""
+        chosen = np.isin(self.palette, self.pinned) | (self.palette >> 24 == 0)
+        return table_of(self.palette[chosen], np.flatnonzero(chosen))
+
+    def grid(self) -> Grid:
+        return make_grid(self.features, 0.0 if self.solid else np.inf)
+
+
+def strips(pixels: np.ndarray, size: int = STRIP_PIXELS) -> list[slice]:
+    """Bands of rows, of about `size` pixels."""
+    return spans(len(pixels), max(1, size // pixels.shape[1]))
+
+
+def per_byte(entries: int) -> int:
+    """How many pixels of a palette with so many entries fit in a byte."""
+    return next(count for count in (8, 4, 2, 1) if entries <= 1 << 8 // count)

@@ -1,0 +1,53 @@
+"""Storing only what changes from one frame to the next."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from quantize.formats.picture import Indexed
+from quantize.kernels.colour import OPAQUE, VISIBLE
+
+Encoded = TypeVar("Encoded", bytes, bytearray)
+Box = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Patch:
+    left: int
+    top: int
+    indices: np.ndarray
+    over: bool  # Whether its transparent pixels show the frame before, or replace it.
+
+
+def clear_entry(palette: np.ndarray) -> int | None:
+    """The first wholly transparent entry."""
+    clear = np.flatnonzero(palette < VISIBLE)
+    return int(clear[0]) if len(clear) else None
+
+
+def bounding_box(mask: np.ndarray, align: int = 1) -> Box:
+    """Around all that is set, or around the first pixel if nothing is."""
+
+    def extent(flags: np.ndarray) -> slice:
+        places = np.flatnonzero(flags) if flags.any() else [0]
+        return slice(int(places[0]) // align * align, int(places[-1]) + 1)
+
+    return extent(mask.any(axis=1)), extent(mask.any(axis=0))
+
+
+def smallest_patches(
+    indexed: Indexed, encode: Callable[[np.ndarray], Encoded], align: int = 1
+) -> Iterator[tuple[Patch, Encoded]]:
+    """Each frame as a box that either replaces what was there or has holes, whichever is smaller."""
+    frames, clear = indexed.frames, clear_entry(indexed.palette)
+    yield Patch(0, 0, frames[0], False), encode(frames[0])
+    for before, frame in zip(frames[:-1], frames[1:], strict=True):
+        changed = before != frame
+        box = bounding_box(changed, align)
+        ways = [Patch(box[1].start, box[0].start, frame[box], False)]
+        if clear is not None and (indexed.palette[frame[changed]] >= OPAQUE).all():
+            holed = np.where(changed[box], frame[box], np.uint8(clear))
+            ways.append(Patch(box[1].start, box[0].start, holed, True))
+        yield min(((way, encode(way.indices)) for way in ways), key=lambda pair: len(pair[1]))

@@ -1,0 +1,87 @@
+"""A decoded image, and an image made of palette indices."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from quantize.errors import InputError, cause
+
+Chunk = tuple[bytes, bytes]  # A PNG chunk's type and data.
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """What is needed to show pixels rightly. It is always kept."""
+
+    icc: bytes | None = None  # An RGB profile.
+    chunks: tuple[Chunk, ...] = ()  # Or PNG's own ways to say the same: gAMA, cHRM, sRGB, cICP.
+    density: tuple[float, float] | None = None  # Pixels to the inch, across and down,
+    absolute: bool = True  # or else only their ratio.
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What a file says about itself. It is stripped unless asked for."""
+
+    exif: bytes | None = None  # Without the "Exif" prefix.
+    xmp: bytes | None = None
+    comment: bytes | None = None
+    chunks: tuple[Chunk, ...] = ()  # A PNG's text and time.
+
+
+@dataclass(frozen=True)
+class Timing:
+    delays: tuple[float, ...]  # Milliseconds.
+    plays: int  # 0 is for ever.
+
+
+@dataclass(frozen=True)
+class Original:
+    """The file that a picture came from."""
+
+    content: bytes | Path  # A large file stays on disk.
+    size: int
+    format: str  # Lower case, such as "png" or "jpeg".
+    indexed: bool = False
+    pages: int = 1
+
+    def read(self) -> bytes:
+        try:
+            return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+        except OSError as error:
+            raise InputError(cause(error)) from error
+
+
+@dataclass(frozen=True)
+class Picture:
+    frames: np.ndarray  # Frames x height x width packed pixels, upright. Never written to.
+    appearance: Appearance = field(default_factory=Appearance)
+    notes: Notes = field(default_factory=Notes)
+    timing: Timing | None = None
+    original: Original | None = None
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """The frames, one below the other."""
+        return self.frames.reshape(-1, self.frames.shape[2])
+
+
+@dataclass(frozen=True)
+class Indexed:
+    palette: np.ndarray  # Packed pixels.
+    frames: np.ndarray  # Frames x height x width indices.
+    # The deflate blocks of a still image's unfiltered 8-bit PNG rows, if choosing them made any.
+    blocks: list[bytes] | None = None
+
+    @property
+    def indices(self) -> np.ndarray:
+        """The frames, one below the other."""
+        return (
+            self.frames[0]
+            if len(self.frames) == 1
+            else self.frames.reshape(-1, self.frames.shape[2])
+        )
+
+    def pixels(self, rows: slice) -> np.ndarray:
+        return self.palette[self.indices[rows]]

@@ -1,0 +1,137 @@
+"""Colour profiles: making one from what a file says of its colours, and converting to sRGB."""
+
+import dataclasses
+import functools
+import io
+import struct
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from quantize.colour.pixels import pack, unpack
+from quantize.errors import InputError, cause
+from quantize.formats.picture import Appearance, Picture
+from quantize.threads import spans
+
+# White, red, green and blue as x, y, by their code points in ITU-T H.273.
+_D65 = (0.3127, 0.3290)
+_PRIMARIES = {
+    1: (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06),
+    9: (*_D65, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046),
+    11: (0.314, 0.351, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
+    12: (*_D65, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
+}
+_GAMMAS = {
+    4: 2.2,
+    5: 2.8,
+    8: 1.0,
+}  # By transfer code point. Viewers take the other SDR ones as sRGB.
+_HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
+_SRGB_CURVE = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
+_NEAR_SRGB = 0.05  # Viewers take a gAMA that is this close to 1 / 2.2 as sRGB.
+_D50 = np.array([0.9642, 1.0, 0.8249])
+_BRADFORD = np.array(
+    [[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]
+)
+_BAND_PIXELS = 1 << 20
+
+
+def refuse_hdr(transfer: int) -> None:
+    if transfer in _HDR_TRANSFERS:
+        raise InputError(
+            f"HDR pixels ({_HDR_TRANSFERS[transfer]}) cannot be shown rightly in 8 bits"
+        )
+
+
+def from_code_points(primaries: int, transfer: int) -> bytes | None:
+    """The profile that H.273 code points stand for. None is sRGB."""
+    refuse_hdr(transfer)
+    return _matrix_profile(_PRIMARIES.get(primaries, _PRIMARIES[1]), _GAMMAS.get(transfer))
+
+
+def profile_of(appearance: Appearance) -> bytes | None:
+    """The one profile that says it all, by PNG's order of precedence. None is sRGB."""
+    chunks = dict(appearance.chunks)
+    if b"cICP" in chunks:
+        return from_code_points(*chunks[b"cICP"][:2])
+    if appearance.icc or b"sRGB" in chunks or b"gAMA" not in chunks:
+        return appearance.icc
+    gamma, primaries = 1e5 / struct.unpack(">I", chunks[b"gAMA"])[0], _PRIMARIES[1]
+    if b"cHRM" in chunks:
+        stated = np.array(struct.unpack(">8I", chunks[b"cHRM"])) / 1e5
+        if not np.allclose(stated, primaries, atol=1e-3) and stated[1::2].all():
+            primaries = tuple(stated)
+    usual = primaries == _PRIMARIES[1] and abs(gamma / 2.2 - 1) < _NEAR_SRGB
+    return _matrix_profile(primaries, None if usual else gamma)
+
+
+def _matrix_profile(primaries: tuple[float, ...], gamma: float | None) -> bytes | None:
+    """An ICC v4 display profile, with sRGB's curve if there is no gamma."""
+    if primaries == _PRIMARIES[1] and gamma is None:
+        return None
+    x, y = np.reshape(primaries, (4, 2)).T
+    white, *inks = np.stack([x / y, np.ones(4), (1 - x - y) / y], axis=1)
+    to_xyz = np.transpose(inks) * np.linalg.lstsq(np.transpose(inks), white)[0]
+    adapted = (
+        np.linalg.inv(_BRADFORD) * (_BRADFORD @ _D50 / (_BRADFORD @ white)) @ _BRADFORD @ to_xyz
+    )
+
+    def fixed(values: Any) -> bytes:
+        return np.rint(np.multiply(values, 65536)).clip(-(2**31), 2**31 - 1).astype(">i4").tobytes()
+
+    curve = struct.pack(">4s4xH2x", b"para", 0 if gamma else 3) + fixed(gamma or _SRGB_CURVE)
+    name = struct.pack(">4s4xII4sII", b"mluc", 1, 12, b"enUS", 8, 28) + "RGB ".encode("utf-16-be")
+    tags = {b"desc": name, b"cprt": name, b"wtpt": b"XYZ \0\0\0\0" + fixed(_D50)}
+    for letter, column in zip((b"r", b"g", b"b"), adapted.T, strict=True):
+        tags |= {letter + b"XYZ": b"XYZ \0\0\0\0" + fixed(column), letter + b"TRC": curve}
+    table, place = struct.pack(">I", len(tags)), 132 + 12 * len(tags)
+    for signature, data in tags.items():
+        table, place = table + struct.pack(">4sII", signature, place, len(data)), place + len(data)
+    header = struct.pack(
+        ">I4xI12s6H4s28x", place, 0x04300000, b"mntrRGB XYZ ", 2026, 1, 1, 0, 0, 0, b"acsp"
+    )
+    return (header + fixed(_D50)).ljust(128, b"\0") + table + b"".join(tags.values())
+
+
+def profile_space(icc: bytes | None) -> str | None:
+    """The Pillow mode that a profile describes. None, too, for bytes that are no profile."""
+    if not icc or icc[36:40] != b"acsp":
+        return None
+    return {b"RGB ": "RGB", b"GRAY": "L", b"CMYK": "CMYK"}.get(icc[16:20])
+
+
+def convert(image: Image.Image, icc: bytes | None) -> Image.Image:
+    """A grey, RGBA or CMYK image with its profile, or a Lab one without, in sRGB."""
+    converted: Image.Image = _transform(icc, image.mode).apply(image)
+    return converted
+
+
+@functools.lru_cache(8)
+def _transform(icc: bytes | None, mode: str) -> Any:
+    from PIL import ImageCms
+
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(icc) if icc else ImageCms.createProfile("LAB"))
+        target, flags = ImageCms.createProfile("sRGB"), ImageCms.Flags.NOCACHE  # Safe in threads.
+        return ImageCms.buildTransform(
+            source, target, mode, "RGBA" if mode == "RGBA" else "RGB", flags=flags
+        )
+    except (OSError, ImageCms.PyCMSError) as error:
+        raise InputError(f"its colour profile is damaged: {cause(error)}") from error
+
+
+def pixels_in_srgb(pixels: np.ndarray, appearance: Appearance) -> np.ndarray:
+    """Rows of packed pixels as sRGB: the same array if they already are."""
+    if (icc := profile_of(appearance)) is None:
+        return pixels
+    converted = np.empty_like(pixels)
+    for rows in spans(len(pixels), max(1, _BAND_PIXELS // pixels.shape[1])):
+        converted[rows] = pack(np.asarray(convert(Image.fromarray(unpack(pixels[rows])), icc)))
+    return converted
+
+
+def in_srgb(picture: Picture) -> Picture:
+    frames = pixels_in_srgb(picture.pixels, picture.appearance).reshape(picture.frames.shape)
+    appearance = dataclasses.replace(picture.appearance, icc=None, chunks=())
+    return dataclasses.replace(picture, frames=frames, appearance=appearance)

@@ -1,5 +1,9 @@
 """The errors that callers may catch. Each message is one line that names the cause."""
 
+import contextlib
+import os
+from collections.abc import Iterator
+
 
 class QuantizeError(Exception):
     """Base of every error that this package raises on purpose."""
@@ -29,3 +33,18 @@ def cause(error: BaseException) -> str:
     """What went wrong, on one line and without an errno prefix or a repeated path."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())
+
+
+@contextlib.contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Begin the message of an error in the input with its name, if it has one."""
+    try:
+        yield
+    except (InputError, BudgetError) as error:
+        if isinstance(source, str | os.PathLike):
+            error.args = (f"{os.fspath(source)}: {error}",)
+        raise
+
+
+def missing_extra(purpose: str, extra: str) -> QuantizeError:
+    return QuantizeError(f"{purpose} needs the {extra} extra: install quantize-image[{extra}]")

@@ -16,12 +16,15 @@ from quantize.errors import OptionError
 from quantize.threads import usable_cores
 
 MAX_COLORS = 256
+MAX_K = 32  # Where the search for an elbow ends.
 MAX_PIXELS = 500_000_000
 SPACES = ("rgb", "weighted", "oklab")
 ALGORITHMS = ("minibatch", "lloyd")
 INITS = ("split", "kmeans++", "random")
 DITHERS = ("auto", "none", "floyd-steinberg", "atkinson", "ordered")
 FORMATS = ("png", "gif", "webp")
+PALETTE_FORMATS = ("gpl", "ase", "aco", "act", "pal", "hex", "txt", "json", "css", "svg", "png")
+PLOT_FORMATS = ("png", "svg")
 METADATA = ("keep", "strip")
 METHODS = ("distance", "cluster", "both")
 
@@ -152,7 +155,7 @@ class ImageOptions(FitOptions):
 
 @dataclass(frozen=True)
 class ElbowOptions(ImageOptions):
-    max_k: int = _option(32, _number(int, 1, MAX_COLORS))
+    max_k: int = _option(MAX_K, _number(int, 1, MAX_COLORS))
 
 
 @dataclass(frozen=True)
@@ -208,3 +211,16 @@ class OutlierOptions(ImageOptions):
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    """A path's suffix, in lower case and without the dot."""
+    suffix = os.path.splitext(path)[1][1:].lower()
+    return "png" if suffix == "apng" else suffix
+
+
+def format_named(path: str | os.PathLike[str], choices: tuple[str, ...]) -> str:
+    """The format that an output's suffix names."""
+    if format_of(path) not in choices:
+        raise OptionError(f"cannot write {os.fspath(path)}: use .{', .'.join(choices)}")
+    return format_of(path)

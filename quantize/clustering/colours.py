@@ -7,10 +7,12 @@ import numpy as np
 
 from quantize.clustering.sampling import Sampler
 from quantize.colour.counting import UNIFORM, count_colours
-from quantize.colour.pixels import unpack
+from quantize.colour.pixels import is_opaque, unpack
+from quantize.colour.visibility import visibility
 from quantize.kernels import census
 from quantize.kernels.census import FLAT_SIDE, Weights
-from quantize.kernels.colour import VISIBLE
+from quantize.kernels.colour import OPAQUE, VISIBLE
+from quantize.options import ImageOptions
 
 # A picture with no more colours than this is counted exactly, which graphics need and can afford.
 EXACT_COLOURS = 4000
@@ -39,6 +41,17 @@ def summarise(pixels: np.ndarray, seed: int, weights: Weights = UNIFORM) -> Colo
     return Colours(
         lambda size: _visible(*sampler.draw(size)[1:]), None, sampler.transparent, *flats
     )
+
+
+def seen_colours(pixels: np.ndarray, options: ImageOptions) -> Colours:
+    """The colours as people name them: without alpha, which only says how much each counts."""
+    weights = visibility(pixels, options.threads) if options.space == "weighted" else UNIFORM
+    if not is_opaque(pixels):
+        cover = unpack(pixels)[..., 3] / np.float32(255)
+        if weights is not UNIFORM:
+            cover *= weights.blocks[np.ix_(*(np.arange(n) >> weights.shift for n in pixels.shape))]
+        pixels, weights = (pixels | OPAQUE) * (pixels >= VISIBLE), Weights(cover, 0)
+    return summarise(pixels, options.seed, weights)
 
 
 def from_histogram(

@@ -61,8 +61,9 @@ def cluster(
 ) -> Clusters:
     """Fit k centroids to `points`, seeded from `few`. The `locked` ones come first and stay put."""
     locked = np.empty((0, 4), np.float32) if locked is None else locked
+    trainer = Trainer(points, options)
     fits = (
-        refine(points, _with_locked(_seed(few, k, options, restart), locked), options, len(locked))
+        trainer.refine(_with_locked(_seed(few, k, options, restart), locked), len(locked))
         for restart in range(options.restarts)
     )
     if options.restarts == 1:
@@ -74,33 +75,36 @@ def inertia(points: Points, centroids: np.ndarray) -> float:
     return float((assign(points.planes, centroids)[1] * points.weights).sum(dtype=np.float64))
 
 
-def refine(points: Points, seeds: np.ndarray, options: FitOptions, locked: int = 0) -> Clusters:
-    """Train from given centroids."""
-    count = len(points.weights)
-    batch_size = options.batch_size or max(count // _BATCHES, _LEAST_BATCH)
-    batches = 1 if options.algorithm == "lloyd" else max(1, count // batch_size)
-    cheap = options.algorithm == "lloyd" or count < _LEAST_BATCH // 4
-    iterations = options.max_iter or (_LLOYD_ITERATIONS if cheap else _ITERATIONS[options.effort])
-    tolerance = options.tol * float(
-        points.planes[:, :: 1 + count // _LEAST_BATCH].var(axis=1).sum()
-    )
-    dealt = _deal(points, batches)
-    centroids, reason = to_planes(seeds), np.empty(1, np.int64)
-    labels, squares = np.full(dealt.shape[1], -1, np.int32), np.empty(dealt.shape[1], np.float32)
-    listed = np.empty(centroids.shape[1] + 1, np.int32)
+class Trainer:
+    """Points dealt into batches, from which any number of fits can be made."""
 
-    def train(batches: int, iterations: int) -> int:
-        memory, stride = (_MEMORY, _STRIDE) if batches > 1 else (0.0, 1.0)
-        schedule = training.Schedule(batches, iterations, tolerance, memory, stride, locked)
-        sums = np.zeros((len(seeds), training.COLUMNS))
-        progress = training.Progress(centroids, labels, squares, sums, listed)
-        return training.train(dealt, schedule, progress, reason)
+    def __init__(self, points: Points, options: FitOptions) -> None:
+        count = len(points.weights)
+        batch_size = options.batch_size or max(count // _BATCHES, _LEAST_BATCH)
+        self._batches = 1 if options.algorithm == "lloyd" else max(1, count // batch_size)
+        cheap = options.algorithm == "lloyd" or count < _LEAST_BATCH // 4
+        usual = _LLOYD_ITERATIONS if cheap else _ITERATIONS[options.effort]
+        self._iterations = options.max_iter or usual
+        variance = points.planes[:, :: 1 + count // _LEAST_BATCH].var(axis=1).sum()
+        self._tolerance, self._dealt = options.tol * float(variance), _deal(points, self._batches)
 
-    n_iter = train(batches, iterations)
-    stop_reason = STOP_REASONS[reason[0]]
-    if batches > 1:
-        train(1, 1)  # Brings each centroid to the mean of all its points.
-    return Clusters(centroids[:, : len(seeds)].T.copy(), n_iter, stop_reason)
+    def refine(self, seeds: np.ndarray, locked: int = 0) -> Clusters:
+        centroids, reason, size = to_planes(seeds), np.empty(1, np.int64), self._dealt.shape[1]
+        labels, squares = np.full(size, -1, np.int32), np.empty(size, np.float32)
+        listed = np.empty(centroids.shape[1] + 1, np.int32)
+
+        def train(batches: int, iterations: int) -> int:
+            pace = (_MEMORY, _STRIDE) if batches > 1 else (0.0, 1.0)
+            schedule = training.Schedule(batches, iterations, self._tolerance, *pace, locked)
+            sums = np.zeros((len(seeds), training.COLUMNS))
+            progress = training.Progress(centroids, labels, squares, sums, listed)
+            return training.train(self._dealt, schedule, progress, reason)
+
+        n_iter = train(self._batches, self._iterations)
+        stop_reason = STOP_REASONS[reason[0]]
+        if self._batches > 1:
+            train(1, 1)  # Brings each centroid to the mean of all its points.
+        return Clusters(centroids[:, : len(seeds)].T.copy(), n_iter, stop_reason)
 
 
 def _deal(points: Points, batches: int) -> np.ndarray:
@@ -137,7 +141,12 @@ def split(points: Points, k: int) -> np.ndarray:
     shapes = np.empty((k + min(k, _SPARE_SEEDS), seeding.COLUMNS))
     ranges, scratch = np.empty((len(shapes), 2), np.int32), np.empty((seeding.BINS, 4))
     count = seeding.split_variance(seeding.Splits(rows, ranges, shapes, scratch))
-    planes = to_planes(shapes[:count, [0, 1, 2, 3, seeding.WEIGHT]])
+    return joined(shapes[:count, :4], shapes[:count, seeding.WEIGHT], k)
+
+
+def joined(centroids: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    """k centroids, by joining those that are most alike."""
+    planes, count = to_planes(np.column_stack([centroids, weights + 1e-20])), len(weights)
     seeding.merge_closest(planes, count - k, np.empty(count, np.float32), np.empty(count, np.int32))
     return np.resize(planes[:4, planes[0] < FAR / 2].T, (k, 4))
 

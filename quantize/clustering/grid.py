@@ -28,6 +28,12 @@ def spacing(centroids: np.ndarray) -> np.ndarray:
     return np.sqrt(squares)
 
 
+def dunn_index(centroids: np.ndarray, radius: float) -> float:
+    """The least gap between centroids, over twice the greatest distance from a point to its own."""
+    gap = float(spacing(centroids).min()) if len(centroids) > 1 else 0.0
+    return gap / (2 * radius) if radius else (np.inf if gap else 0.0)
+
+
 def typical_gap(centroids: np.ndarray) -> float:
     middle = len(centroids) // 2
     return min(max(float(np.sort(spacing(centroids))[middle]), _SIDES[0]), _SIDES[1])

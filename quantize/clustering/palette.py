@@ -10,7 +10,6 @@ from quantize.clustering import core
 from quantize.clustering.colours import Colours
 from quantize.clustering.core import Points
 from quantize.clustering.grid import assign
-from quantize.colour.counting import look_up, table_of
 from quantize.colour.pixels import is_opaque
 from quantize.colour.spaces import SPACES, project, to_pixels
 from quantize.kernels.colour import OPAQUE
@@ -19,10 +18,10 @@ from quantize.options import ImageOptions
 NO_COLOURS = np.empty(0, np.uint32)
 
 _LARGE_FLAT = 0.01  # The share of the picture from which a flat colour is locked before the fit.
-_MAJORITY = 0.5  # A smaller one becomes the entry of a cluster in which it has this much weight.
+_MAJORITY = 0.5  # Any other colour becomes the entry of a cluster in which it has this much weight.
 # During the fit, translucent colours lie this many levels of alpha further from the opaque ones,
 # so that few clusters hold both. One that does is opaque from this share of its weight.
-_ALPHA_GAP, _OPAQUE_SHARE = 32, 0.1
+_ALPHA_GAP, _OPAQUE_SHARE = 8, 0.1
 # The eye finds a small patch of a lone colour, whatever its area. In the weighted space, seeding
 # raises light points towards this share of the mean weight, by up to this factor.
 _ACCENT_WEIGHT, _ACCENT_GAIN = 0.25, 30.0
@@ -32,13 +31,13 @@ def fit_palette(
     colours: Colours, k: int, options: ImageOptions, keep: np.ndarray = NO_COLOURS
 ) -> np.ndarray:
     """Up to k distinct entries for the visible pixels, the kept ones first."""
-    if colours.exact is not None and len(every := _distinct(keep, colours.exact)) <= k:
+    if colours.exact is not None and len(every := distinct(keep, colours.exact)) <= k:
         return every
     if len(keep) >= k:
         return keep
     space = SPACES[options.space]
     large = colours.flats[colours.flat_shares >= _LARGE_FLAT]
-    locked = _distinct(keep, large)[: len(keep) + (k - len(keep)) // 2]
+    locked = distinct(keep, large)[: len(keep) + (k - len(keep)) // 2]
 
     def features(pixels: np.ndarray) -> np.ndarray:
         planes = project(pixels, space)
@@ -52,10 +51,9 @@ def fit_palette(
         few_weights = np.maximum(few_weights, np.minimum(few_weights * _ACCENT_GAIN, floor))
     points = Points(features(sample), weights)
     fit = core.cluster(points, Points(features(few), few_weights), k, options, features(locked).T)
-    centroids, small = fit.centroids, np.setdiff1d(colours.flats, locked, assume_unique=True)
-
-    opaque = np.full(k, is_opaque(sample))
-    if len(small) or not opaque.all():
+    centroids, opaque = fit.centroids.copy(), np.full(k, is_opaque(sample))
+    graphic = colours.exact is not None or len(colours.flats) > 0
+    if graphic or not opaque.all():
         labels = assign(points.planes, centroids)[0]
         totals = np.bincount(labels, weights, k) + 1e-30
     if not opaque.all():
@@ -65,17 +63,15 @@ def fit_palette(
         if shares.any() and not ((locked >= OPAQUE).any() or opaque[len(locked) :].any()):
             opaque[len(locked) + shares[len(locked) :].argmax()] = True
     palette = to_pixels(centroids, space)
+    if graphic:
+        own, first, which = np.unique(sample, return_index=True, return_inverse=True)
+        major = np.bincount(which, weights) >= _MAJORITY * totals[labels[first]]
+        palette[labels[first][major]] = own[major]
     palette[opaque] |= OPAQUE
-    if len(small):
-        which = look_up(sample, table_of(small[:255], np.arange(255)), 255)
-        flat_weights = np.bincount(which, weights, 256)[: len(small[:255])]
-        homes = assign(features(small[:255]), fit.centroids)[0]
-        major = flat_weights >= _MAJORITY * totals[homes]
-        palette[homes[major]] = small[:255][major]
-    return _filled(_distinct(locked, palette[len(locked) :]), k, sample, options)
+    return _filled(distinct(locked, palette[len(locked) :]), k, sample, options)
 
 
-def _distinct(*groups: np.ndarray) -> np.ndarray:
+def distinct(*groups: np.ndarray) -> np.ndarray:
     """The colours of all the groups, in order, each once."""
     return np.array(list(dict.fromkeys(np.concatenate(groups).tolist())), np.uint32)
 
@@ -86,5 +82,5 @@ def _filled(palette: np.ndarray, k: int, sample: np.ndarray, options: ImageOptio
     if len(palette) < k:
         squares = assign(project(sample, space), project(palette, space).T)[1]
         worst = sample[np.argsort(-squares, kind="stable")[: 64 * k]]
-        palette = _distinct(palette, worst)[:k]
+        palette = distinct(palette, worst)[:k]
     return palette

@@ -10,7 +10,7 @@ import numpy as np
 
 from quantize.clustering import core
 from quantize.clustering.core import Points
-from quantize.clustering.grid import make_grid, spacing
+from quantize.clustering.grid import dunn_index, make_grid
 from quantize.clustering.sampling import Sampler
 from quantize.colour.counting import UNIFORM
 from quantize.errors import InputError, OptionError
@@ -108,11 +108,10 @@ class PointSet:
         offsets, places = sums[:, : restored.shape[1]], restored - restored[weights.argmax()]
         places -= (offsets + weights[:, None] * places).sum(axis=0) / weights.sum()
         total = inertia + float((places * (2 * offsets + weights[:, None] * places)).sum())
-        gap = float(spacing(centroids).min()) / self.scale if len(centroids) > 1 else 0.0
         quality = Quality(
             inertia=inertia * self._unit,
             explained=min(1.0, max(0.0, 1 - inertia / total)) if total > 0 else 1.0,
-            dunn=gap / (2 * radius) if radius else (math.inf if gap else 0.0),
+            dunn=dunn_index(centroids, radius * self.scale),
         )
         return labels, weights, quality
 

@@ -1,5 +1,7 @@
 """Packed pixels: one uint32 each, whose bytes in memory are red, green, blue and alpha."""
 
+from typing import Any
+
 import numpy as np
 
 from quantize.kernels.colour import OPAQUE
@@ -19,6 +21,11 @@ def pack(colours: np.ndarray) -> np.ndarray:
     return pixels.reshape(colours.shape[:-1])
 
 
+def pack_colours(colours: Any) -> np.ndarray:
+    """Any sequence of red, green and blue levels, even an empty one."""
+    return pack(np.array(colours, np.uint8).reshape(-1, 3))
+
+
 def unpack(pixels: np.ndarray) -> np.ndarray:
     """Packed pixels as ... x 4 levels."""
     return pixels[..., None].view(np.uint8)
@@ -31,3 +38,13 @@ def is_opaque(pixels: np.ndarray) -> bool:
 def to_hex(pixel: int) -> str:
     """`#rrggbb`, and `aa` after it unless the colour is opaque."""
     return "#" + int(pixel).to_bytes(4, "little")[: 3 if pixel >= OPAQUE else 4].hex()
+
+
+def bounding_box(mask: np.ndarray, align: int = 1) -> tuple[slice, slice]:
+    """Around all that is set, or around the first pixel if nothing is."""
+
+    def extent(flags: np.ndarray) -> slice:
+        places = np.flatnonzero(flags) if flags.any() else [0]
+        return slice(int(places[0]) // align * align, int(places[-1]) + 1)
+
+    return extent(mask.any(axis=1)), extent(mask.any(axis=0))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from quantize.colour.pixels import unpack
+from quantize.colour.pixels import bounding_box, unpack
 from quantize.errors import OutputError
-from quantize.formats.patches import bounding_box, clear_entry
+from quantize.formats.patches import clear_entry
 from quantize.formats.picture import Indexed, Notes, Timing
 
 _LONGEST = 0xFFFF  # A side, a delay or a loop count.

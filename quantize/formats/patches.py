@@ -6,11 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from quantize.colour.pixels import bounding_box
 from quantize.formats.picture import Indexed
 from quantize.kernels.colour import OPAQUE, VISIBLE
 
 Encoded = TypeVar("Encoded", bytes, bytearray)
-Box = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,6 @@ def clear_entry(palette: np.ndarray) -> int | None:
     """The first wholly transparent entry."""
     clear = np.flatnonzero(palette < VISIBLE)
     return int(clear[0]) if len(clear) else None
-
-
-def bounding_box(mask: np.ndarray, align: int = 1) -> Box:
-    """Around all that is set, or around the first pixel if nothing is."""
-
-    def extent(flags: np.ndarray) -> slice:
-        places = np.flatnonzero(flags) if flags.any() else [0]
-        return slice(int(places[0]) // align * align, int(places[-1]) + 1)
-
-    return extent(mask.any(axis=1)), extent(mask.any(axis=0))
 
 
 def smallest_patches(

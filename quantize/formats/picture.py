@@ -82,6 +82,3 @@ class Indexed:
             if len(self.frames) == 1
             else self.frames.reshape(-1, self.frames.shape[2])
         )
-
-    def pixels(self, rows: slice) -> np.ndarray:
-        return self.palette[self.indices[rows]]

@@ -121,9 +121,17 @@ def _transform(icc: bytes | None, mode: str) -> Any:
         raise InputError(f"its colour profile is damaged: {cause(error)}") from error
 
 
+@functools.lru_cache(8)
+def _is_srgb(icc: bytes) -> bool:
+    """Most profiles are some vendor's sRGB, and converting from those only adds rounding."""
+    probe = unpack(pack(np.indices((6, 6, 6)).reshape(3, 1, -1).T * 51))
+    converted = np.asarray(convert(Image.fromarray(probe), icc))
+    return bool(np.abs(converted - probe.astype(int)).max() <= 1)
+
+
 def pixels_in_srgb(pixels: np.ndarray, appearance: Appearance) -> np.ndarray:
     """Rows of packed pixels as sRGB: the same array if they already are."""
-    if (icc := profile_of(appearance)) is None:
+    if (icc := profile_of(appearance)) is None or _is_srgb(icc):
         return pixels
     converted = np.empty_like(pixels)
     for rows in spans(len(pixels), max(1, _BAND_PIXELS // pixels.shape[1])):
@@ -132,6 +140,8 @@ def pixels_in_srgb(pixels: np.ndarray, appearance: Appearance) -> np.ndarray:
 
 
 def in_srgb(picture: Picture) -> Picture:
-    frames = pixels_in_srgb(picture.pixels, picture.appearance).reshape(picture.frames.shape)
+    before = picture.pixels
+    after = pixels_in_srgb(before, picture.appearance)
+    frames = picture.frames if after is before else after.reshape(picture.frames.shape)
     appearance = dataclasses.replace(picture.appearance, icc=None, chunks=())
     return dataclasses.replace(picture, frames=frames, appearance=appearance)

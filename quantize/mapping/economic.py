@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quantize.colour.pixels import is_opaque, pack
+from quantize.colour.spaces import SPACES
 from quantize.kernels import choosing, deflating, lattice, literals
 from quantize.kernels.census import Weights
 from quantize.kernels.choosing import Shaping, Work
@@ -21,6 +22,7 @@ from quantize.threads import spread
 _PRICES = Prices(
     run=5.3, above=3.4, elsewhere=8.0, length=2.1, literal=5.7, surprise=0.7, hopeless=10.0
 )
+_FLAT_PRICES = _PRICES._replace(run=2.5, literal=3.0, hopeless=7.0)
 _GAINS = np.array([1.0, 0.42, 0.5, 1.0])  # Luma, red-green, blue-yellow and alpha.
 # Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
 _LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
@@ -36,6 +38,8 @@ class Terms:
     rate: float  # Lambda: the weighted squared error that is worth one bit.
     diffusion: float  # The share of error that is passed on.
     lanes: int  # Copies from afar that are followed at once.
+    flatness: float  # The share of the picture that is flat, where tokens are cheaper.
+    deflated: bool  # Whether the copies will be stored as they are chosen.
 
 
 def map_economically(
@@ -49,8 +53,9 @@ def map_economically(
     taps = (
         np.array([_LUMA_TAPS, _CHROMA_TAPS, _CHROMA_TAPS, _LUMA_TAPS]) * terms.diffusion
     ).astype(np.float32)
+    gains = _GAINS if target.space is SPACES["weighted"] else np.ones(4)
     shaping = Shaping(
-        gains=(_GAINS / terms.rate**0.5).astype(np.float32),
+        gains=(gains / terms.rate**0.5).astype(np.float32),
         origin=origin,
         unit=unit,
         above=taps[:, 1:].copy(),
@@ -60,6 +65,9 @@ def map_economically(
         solid=alpha and target.solid,
     )
     packing = per_byte(len(target.palette))
+    deflated = terms.deflated and packing == 1
+    pairs = zip(_PRICES, _FLAT_PRICES, strict=True)
+    prices = Prices(*(usual + (flat - usual) * terms.flatness for usual, flat in pairs))
 
     def work(rows: slice) -> bytes:
         def planes(count: int) -> np.ndarray:
@@ -75,7 +83,7 @@ def map_economically(
         scratch = Work(planes(4), planes(4), planes(2) + 1, planes(4), counts)
         own = entries._replace(bits=entries.bits.copy())
         search, distances = (
-            _search(width, len(flat), terms.lanes, packing),
+            _search(prices, width, len(flat), terms.lanes, packing),
             np.empty(len(flat), np.uint16),
         )
         choosing.choose(
@@ -92,10 +100,10 @@ def map_economically(
             flat,
             distances,
         )
-        return _deflate(flat, distances) if packing == 1 else b""
+        return _deflate(flat, distances) if deflated else b""
 
     blocks = spread(work, strips(pixels), jobs)
-    return stream[:, 1:], blocks if packing == 1 else None
+    return stream[:, 1:], blocks if deflated else None
 
 
 def _entries(target: Target) -> tuple[Entries, np.ndarray, np.ndarray]:
@@ -114,10 +122,10 @@ def _entries(target: Target) -> tuple[Entries, np.ndarray, np.ndarray]:
     return Entries(packed, levels, order, levels[order].T.copy(), below, bits), origin, unit
 
 
-def _search(width: int, positions: int, lanes: int, packing: int) -> Search:
+def _search(prices: Prices, width: int, positions: int, lanes: int, packing: int) -> Search:
     history = choosing.REACH + min(positions, 2 * lattice.WINDOW) + width + 4 * WIDTH
     return Search(
-        _PRICES,
+        prices,
         packing,
         lanes,
         lanes=np.zeros((1 + lanes // WIDTH) * lattice.REGISTERS, np.float32),

@@ -1,0 +1,1 @@
+"""Finding inputs, naming outputs, and running one job a file."""

@@ -1,0 +1,75 @@
+"""Fits for every k up to a limit, and the one rule that picks a k from them."""
+
+import dataclasses
+
+import numpy as np
+
+from quantize.clustering import core
+from quantize.clustering.colours import Colours
+from quantize.clustering.core import Points
+from quantize.clustering.grid import assign
+from quantize.colour.spaces import SPACES, project
+from quantize.options import MAX_K, FitOptions, ImageOptions
+
+_ITERATIONS = 8  # For each k. Its seeds come from the fit above, so they start near their goal.
+_NOTHING = 1e-9  # The share of the variance that counts as none.
+_LEAST_BEND = 0.15  # In log inertia. A curve that bends less has no elbow.
+_SHAPELESS, _ENOUGH = 1 / 3, 0.95
+_STANDOUT = 3.0  # A further step that gains this many times what any later one does is a real cluster.
+
+
+def sample_of(colours: Colours, max_k: int, options: ImageOptions) -> Points:
+    sample, weights = colours.draw(core.sample_size(max_k, options) // 2)
+    return Points(project(sample, SPACES[options.space]), weights)
+
+
+def auto_k(colours: Colours, options: ImageOptions) -> int:
+    """What `-k auto` stands for."""
+    points = sample_of(colours, MAX_K, options)
+    return elbow(fit_every_k(points, MAX_K, options)[1]) if len(points.weights) else 1
+
+
+def fit_every_k(points: Points, max_k: int, options: FitOptions) -> tuple[list[np.ndarray], np.ndarray]:
+    """The centroids and the inertia for k from 1 to `max_k`. The inertia never rises.
+
+    Each fit starts from the one above with its two most alike clusters joined, which costs a few
+    iterations and does not lose a small, distinct cluster.
+    """
+    brief = dataclasses.replace(options, max_iter=options.max_iter or _ITERATIONS)
+    trainer = core.Trainer(points, brief)
+    fits, inertias = [core.cluster(points, points, max_k, options).centroids], []
+    while True:
+        labels, squares = assign(points.planes, fits[0])
+        inertias.insert(0, float(np.dot(squares, points.weights.astype(float))))
+        if len(fits[0]) == 1:
+            break
+        weights = np.bincount(labels, points.weights, len(fits[0]))
+        fits.insert(0, trainer.refine(core.joined(fits[0], weights, len(weights) - 1)).centroids)
+    for k in range(1, max_k):
+        if inertias[k] > inertias[k - 1]:  # The fit below was luckier: add a centroid to that.
+            worst = (assign(points.planes, fits[k - 1])[1] * points.weights).argmax()
+            fits[k] = np.vstack([fits[k - 1], points.planes[:, worst]])
+            inertias[k] = min(core.inertia(points, fits[k]), inertias[k - 1])
+    return fits, np.array(inertias)
+
+
+def elbow(inertias: np.ndarray) -> int:
+    """The k at which the curve, on log-log axes, lies furthest below the line between its ends.
+
+    Cutting up a cloud without structure gives a straight line on those axes, so a bend marks the
+    last real cluster. With no bend, a round cloud is one cluster, and anything else takes the
+    least k that explains 95% of the variance.
+    """
+    if len(inertias) == 1 or inertias[0] == 0:
+        return 1
+    left = np.maximum(inertias / inertias[0], _NOTHING)
+    if left[-1] == _NOTHING:
+        left = np.append(left, _NOTHING)  # So that the last k can be the bend.
+    heights, places = np.log(left), np.log(np.arange(1, len(left) + 1))
+    depths, gains = heights[-1] * places / places[-1] - heights, -np.diff(heights)
+    if depths.max() < _LEAST_BEND:
+        return 1 if left[1] > 1 - _SHAPELESS else min(int((left > 1 - _ENOUGH).sum()) + 1, len(left))
+    k = int(depths.argmax()) + 1
+    while k + 1 < len(gains) and gains[k - 1] > _STANDOUT * gains[k:].max():
+        k += 1
+    return k

@@ -1,0 +1,1 @@
+"""Rebuilding an image from a palette, in as few bytes as its looks allow."""

@@ -1,0 +1,100 @@
+"""Drawing one picture at any coarseness, from a single decoding and weighing."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from quantize.colour.counting import look_up, table_of
+from quantize.colour.spaces import SPACES
+from quantize.compression.fitting import Palettes
+from quantize.compression.ordering import without_unused
+from quantize.compression.stillness import hold_still
+from quantize.formats.picture import Indexed, Picture
+from quantize.kernels.colour import VISIBLE
+from quantize.mapping.economic import Terms, map_economically
+from quantize.mapping.target import Target
+from quantize.mapping.textbook import map_dithered, map_nearest
+from quantize.options import CompressOptions
+
+_LANES = {1: 0, 2: 0, 3: 8, 4: 16, 5: 32}  # By effort.
+# The default rate follows the palette's error, so that choosing for size adds a like share to it.
+_RATE, _RATE_POWER, _LEAST_RATE = 0.2, 0.75, 0.03
+# Fine palettes gain from passing on only part of the error. Coarse ones need it all to keep tones.
+_DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.62, 0.4, 0.995
+_FINE_ERROR = 12.0
+# A search steps down through these numbers of colours while their error is below the rate.
+_LADDER = (184, 132, 96, 68, 48, 32, 16, 11, 8, 6, 4, 3, 2, 1)
+_ERROR_PER_RATE, _ERROR_PER_STEP = 1.0, 1.2
+_FLICKER = 2  # Levels by which a lossy source changes a pixel that is meant to be still.
+
+
+class Drawer:
+    """Coarseness is 0 at the default, and one more is about e times the tolerance for error."""
+
+    def __init__(self, picture: Picture, options: CompressOptions) -> None:
+        self.picture, self.options, self.palettes = picture, options, Palettes(picture, options)
+
+    @cached_property
+    def exact(self) -> Indexed | None:
+        """The picture without loss, if the palette can hold it."""
+        if (palette := self.palettes.exact) is None:
+            return None
+        table = table_of(palette, np.arange(len(palette)), keep_hidden=True)
+        return Indexed(palette, look_up(self.picture.frames, table, int((palette < VISIBLE).argmax())))
+
+    def default(self) -> Indexed:
+        return self.exact or self.draw(0, self.palettes.most)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The least and the greatest coarseness that make a difference."""
+        if self.options.dither == "auto":
+            return -3.0, math.log(1e5 / self._rate(0))
+        return 0.0, math.log(self.palettes.most / self.palettes.fewest)
+
+    def colours_at(self, coarseness: float) -> int:
+        palettes, k = self.palettes, self.palettes.most
+        if self.options.dither != "auto":
+            return round(k * math.exp(-coarseness))
+        bearable = _ERROR_PER_RATE * self._rate(coarseness)
+        for fewer in _LADDER:
+            if palettes.fewest <= fewer < min(k, len(palettes.of(palettes.most))):
+                if palettes.error(k) * _ERROR_PER_STEP > bearable or palettes.error(fewer) > bearable:
+                    break
+                k = fewer
+        return k
+
+    def draw(self, coarseness: float, k: int) -> Indexed:
+        options, frames, palette = self.options, self.picture.frames, self.palettes.of(k)
+        indices, blocks = self._map(palette, coarseness)
+        indexed = Indexed(palette, indices.reshape(frames.shape), blocks)
+        if len(frames) > 1:
+            hold_still(frames, indexed.frames, _FLICKER * (options.dither == "auto"))
+        return indexed if self.palettes.given is not None else without_unused(indexed)
+
+    def _map(self, palette: np.ndarray, coarseness: float) -> tuple[np.ndarray, list[bytes] | None]:
+        pixels, options, palettes = self.picture.pixels, self.options, self.palettes
+        space, strength, jobs = SPACES[options.space], options.dither_strength, options.threads
+        if len(palette) == 1:
+            return np.zeros(pixels.shape, np.uint8), None
+        if options.dither == "none":
+            return map_nearest(pixels, Target(palette, space, palettes.keep), jobs), None
+        if options.dither != "auto":
+            target = Target(palette, space, palettes.keep)
+            return map_dithered(pixels, target, options.dither, strength, jobs), None
+        target = Target(palette, space, np.concatenate([palettes.keep, palettes.colours.flats]))
+        usual = _DIFFUSION + (_FLAT_DIFFUSION - _DIFFUSION) * palettes.flat_share
+        leak = (1 - usual) * min(1, _FINE_ERROR / max(palettes.error(palettes.most), 1e-9))
+        terms = Terms(
+            rate=self._rate(coarseness),
+            diffusion=min(1 - leak, _MOST_DIFFUSION) * strength,
+            lanes=_LANES[options.effort],
+            flatness=palettes.flat_share,
+            deflated=options.format == "png" and not self.picture.timing,
+        )
+        return map_economically(pixels, target, palettes.weights, terms, jobs)
+
+    def _rate(self, coarseness: float) -> float:
+        error = self.palettes.error(self.palettes.most)
+        return max(_RATE * error**_RATE_POWER, _LEAST_RATE) * math.exp(coarseness)

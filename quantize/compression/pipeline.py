@@ -1,0 +1,28 @@
+"""`quantize.compress`."""
+
+import dataclasses
+import functools
+from typing import Any
+
+from quantize.compression.drawing import Drawer
+from quantize.compression.preparing import output_format, prepared
+from quantize.compression.result import Compressed
+from quantize.compression.searching import Search
+from quantize.errors import naming
+from quantize.formats.picture import Picture
+from quantize.formats.reading import ImageLike, read_picture
+from quantize.options import CompressOptions
+
+
+def compress(image: ImageLike, **options: Any) -> Compressed:
+    """Rebuild an image from a palette. The keywords are the options of `quantize compress`."""
+    settings = CompressOptions.of(options)
+    with naming(image):
+        return compress_picture(read_picture(image, settings), settings)
+
+
+def compress_picture(picture: Picture, options: CompressOptions) -> Compressed:
+    options = dataclasses.replace(options, format=output_format(picture, options))
+    drawer = Drawer(prepared(picture, options), options)
+    trial = Search(drawer).best()
+    return Compressed(picture, drawer, trial, functools.partial(compress_picture, picture))

@@ -1,0 +1,1 @@
+"""Palette files: nine formats of data, and two of swatch cards."""

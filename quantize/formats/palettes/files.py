@@ -1,0 +1,94 @@
+"""Reading and writing a palette in the format that its suffix names."""
+
+import functools
+import struct
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quantize.colour.counting import count_colours
+from quantize.colour.pixels import pack
+from quantize.errors import InputError, naming
+from quantize.formats.opening import fetch
+from quantize.formats.palettes import adobe, cards, text
+from quantize.formats.palettes.text import Rgba
+from quantize.formats.profiles import in_srgb
+from quantize.formats.reading import read_picture
+from quantize.options import MAX_COLORS, ImageOptions, Rgb, format_of, is_path
+
+_MOST_BYTES = 1 << 20
+_BINARY = {"ase": adobe.read_ase, "aco": adobe.read_aco, "act": adobe.read_act}
+_TEXT: dict[str, Callable[[str], list[Rgba]]] = {
+    "gpl": text.read_gpl,
+    "pal": text.read_pal,
+    "hex": text.read_hex,
+    "txt": functools.partial(text.read_hex, alpha_first=True),
+    "json": text.read_json,
+    "css": text.read_css,
+}
+
+
+def is_palette_file(source: Any) -> bool:
+    return is_path(source) and format_of(source) in (*_BINARY, *_TEXT)
+
+
+def read_palette(source: Any, options: ImageOptions) -> np.ndarray:
+    """Packed colours, in order, of a palette file, an image, a `Palette` or a list of colours."""
+    with naming(f"palette {source}" if is_path(source) else "palette"):
+        try:
+            colours = _colours(getattr(source, "colors", source), options)
+        except struct.error:
+            raise InputError("the file is cut short") from None
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        if not 0 < len(colours) <= MAX_COLORS:
+            raise InputError(f"it has {len(colours)} colours, and must have 1 to {MAX_COLORS}")
+        return pack(np.array(colours, np.uint8))
+
+
+def _colours(source: Any, options: ImageOptions) -> list[Rgba]:
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        return text.read_list(source.tolist())
+    if isinstance(source, list | tuple):
+        return text.read_list(source)
+    if not is_palette_file(source):
+        return _of_image(source, options)
+    data, _ = fetch(Path(source), _MOST_BYTES)
+    if not isinstance(data, bytes):
+        raise ValueError(f"a palette file has at most {_MOST_BYTES:,} bytes")
+    if (kind := format_of(source)) in _BINARY:
+        return _BINARY[kind](data)
+    if b"\0" in data:
+        raise ValueError("line 1: it is UTF-16 or binary, and must be saved as UTF-8 text")
+    return _TEXT[kind](data.decode("utf-8-sig", "replace"))
+
+
+def _of_image(source: Any, options: ImageOptions) -> list[Rgba]:
+    picture = in_srgb(read_picture(source, options))
+    for _, data in picture.notes.chunks:
+        if data.startswith(prefix := cards.KEYWORD.encode() + b"\0"):
+            return text.read_hex(data.removeprefix(prefix).decode("latin-1"))
+    if (counted := count_colours(picture.pixels, MAX_COLORS)) is None:
+        raise ValueError(f"it has over {MAX_COLORS} colours; `quantize palette` makes a palette of it")
+    return [tuple(colour.tobytes()) for colour in counted[0]]
+
+
+def encode_palette(colours: Sequence[Rgb], shares: Sequence[float], kind: str, name: str) -> bytes:
+    """`kind` is one of `options.PALETTE_FORMATS`."""
+    writers: dict[str, Callable[[], str | bytes]] = {
+        "gpl": lambda: text.write_gpl(colours, name),
+        "ase": lambda: adobe.write_ase(colours),
+        "aco": lambda: adobe.write_aco(colours),
+        "act": lambda: adobe.write_act(colours),
+        "pal": lambda: text.write_pal(colours),
+        "hex": lambda: text.write_hex(colours),
+        "txt": lambda: text.write_txt(colours),
+        "json": lambda: text.write_json(colours, shares),
+        "css": lambda: text.write_css(colours),
+        "svg": lambda: cards.write_svg(colours, shares),
+        "png": lambda: cards.write_png(colours, shares),
+    }
+    content = writers[kind]()
+    return content.encode(errors="replace") if isinstance(content, str) else content

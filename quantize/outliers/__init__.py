@@ -1,0 +1,1 @@
+"""Pixels whose colour does not belong."""

@@ -1,0 +1,1 @@
+"""The colours of an image, or of many, and their shares."""

@@ -1,0 +1,118 @@
+"""`quantize.extract_palette`."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quantize.atomic import write_atomically
+from quantize.clustering.colours import Colours, seen_colours
+from quantize.clustering.elbow import auto_k
+from quantize.clustering.palette import fit_palette
+from quantize.clustering.pooling import Contribution, Pool, contribution
+from quantize.colour.pixels import is_opaque, pack_colours, to_hex, unpack
+from quantize.colour.spaces import SPACES
+from quantize.formats.palettes.files import encode_palette
+from quantize.formats.profiles import in_srgb
+from quantize.formats.reading import ImageLike, read_picture
+from quantize.kernels.colour import OPAQUE
+from quantize.mapping.target import Target, strips
+from quantize.mapping.textbook import map_nearest
+from quantize.options import PALETTE_FORMATS, OutlierOptions, PaletteOptions, format_named
+from quantize.outliers.finding import inspect
+
+# A JPEG is decoded at a reduced scale while that leaves this many pixels for each colour, by effort.
+_PIXELS_PER_COLOUR = {1: 1 << 10, 2: 1 << 11, 3: 1 << 12, 4: 1 << 15, 5: 1 << 40}
+_LEAST_COLOURS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Palette:
+    colors: np.ndarray  # k x 3 sRGB levels, the largest share first.
+    shares: np.ndarray  # Of the visible pixels. They sum to 1.
+
+    def __len__(self) -> int:
+        return len(self.colors)
+
+    @property
+    def hex(self) -> list[str]:
+        return [to_hex(pixel) for pixel in pack_colours(self.colors)]
+
+    def to_bytes(self, format: str = "json", name: str = "Palette") -> bytes:
+        kind = format_named(f"palette.{format}", PALETTE_FORMATS)
+        return encode_palette(self.colors.tolist(), self.shares.tolist(), kind, name)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it in the format that the suffix names."""
+        kind = format_named(path, PALETTE_FORMATS)
+        write_atomically(Path(path), self.to_bytes(kind, Path(path).stem))
+
+
+def extract_palette(image: ImageLike | Iterable[ImageLike], **options: Any) -> Palette:
+    """The colours of an image and their shares. Several images give one shared palette."""
+    options.pop("shared_palette", None)
+    settings = PaletteOptions.of(options)
+    if not isinstance(image, list | tuple | Iterator):
+        return palette_of(image, settings)
+    pool = Pool()
+    for one in image:
+        pool.add(contribute(one, settings))
+    return pooled_palette(pool, settings)
+
+
+def palette_of(image: Any, options: PaletteOptions) -> Palette:
+    pixels = _pixels(image, options)
+    entries = _fit(seen_colours(pixels, options), options)
+    return _ranked(entries, _areas(pixels, entries, options))
+
+
+def contribute(image: Any, options: PaletteOptions) -> Contribution:
+    return contribution(seen_colours(_pixels(image, options), options))
+
+
+def pooled_palette(pool: Pool, options: PaletteOptions) -> Palette:
+    entries, (colours, areas) = _fit(pool.colours(options.seed), options), pool.areas()
+    if not len(colours):
+        return _ranked(entries, np.zeros(len(entries)))
+    labels = map_nearest(colours[None], _target(entries, options), 1)[0]
+    return _ranked(entries, np.bincount(labels, areas, len(entries)))
+
+
+def _pixels(image: Any, options: PaletteOptions) -> np.ndarray:
+    enough = None
+    if isinstance(options.colors, int) and not options.drop_outliers:
+        enough = max(options.colors, _LEAST_COLOURS) * _PIXELS_PER_COLOUR[options.effort]
+    picture = in_srgb(read_picture(image, options, enough=enough))
+    if not options.drop_outliers:
+        return picture.pixels
+    found = inspect(picture, OutlierOptions(seed=options.seed, jobs=options.jobs))
+    return np.where(found.mask.reshape(picture.pixels.shape), np.uint32(0), picture.pixels)
+
+
+def _fit(colours: Colours, options: PaletteOptions) -> np.ndarray:
+    k = options.colors if isinstance(options.colors, int) else auto_k(colours, options)
+    return fit_palette(colours, k, options, pack_colours(options.keep))
+
+
+def _target(entries: np.ndarray, options: PaletteOptions) -> Target:
+    return Target(entries, SPACES[options.space], entries[:0])
+
+
+def _areas(pixels: np.ndarray, entries: np.ndarray, options: PaletteOptions) -> np.ndarray:
+    """The pixels nearest to each entry. A translucent one counts by its alpha."""
+    areas = np.zeros(len(entries))
+    for rows in strips(pixels, 1 << 21) if len(entries) else ():
+        part, cover = pixels[rows], None
+        if not is_opaque(part):
+            part, cover = part | OPAQUE, (part >> 24).reshape(-1) / 255
+        labels = map_nearest(part, _target(entries, options), options.threads)
+        areas += np.bincount(labels.reshape(-1), cover, len(entries))
+    return areas
+
+
+def _ranked(entries: np.ndarray, areas: np.ndarray) -> Palette:
+    order = np.lexsort((entries, -areas))
+    return Palette(unpack(entries[order])[:, :3].copy(), areas[order] / (areas.sum() or 1))

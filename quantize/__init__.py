@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from quantize.outliers.finding import Outliers, find_outliers, learn_reference
     from quantize.palettes.extraction import Palette, extract_palette
 
+__version__ = "0.1.0"
 __all__ = [
     "BudgetError",
     "Compressed",
@@ -46,8 +47,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return importlib.import_module("importlib.metadata").version("quantize-image")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(importlib.import_module(f"quantize.{home}"), name)

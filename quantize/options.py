@@ -142,6 +142,9 @@ class FitOptions:
             )
         return cls(**named)
 
+    def replaced(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
     @property
     def threads(self) -> int:
         return self.jobs or usable_cores()
@@ -151,6 +154,7 @@ class FitOptions:
 class ImageOptions(FitOptions):
     space: str = _option("rgb", _one_of(SPACES))
     max_pixels: int = _option(MAX_PIXELS, _number(int, 1))
+    page: int | None = _option(None, _number(int, 1))  # Of a multi-page TIFF. None is the first.
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Fits for every k up to a limit, and the one rule that picks a k from them."""
 
-import dataclasses
 
 import numpy as np
 
@@ -15,7 +14,9 @@ _ITERATIONS = 8  # For each k. Its seeds come from the fit above, so they start 
 _NOTHING = 1e-9  # The share of the variance that counts as none.
 _LEAST_BEND = 0.15  # In log inertia. A curve that bends less has no elbow.
 _SHAPELESS, _ENOUGH = 1 / 3, 0.95
-_STANDOUT = 3.0  # A further step that gains this many times what any later one does is a real cluster.
+_STANDOUT = (
+    3.0  # A further step that gains this many times what any later one does is a real cluster.
+)
 
 
 def sample_of(colours: Colours, max_k: int, options: ImageOptions) -> Points:
@@ -29,13 +30,15 @@ def auto_k(colours: Colours, options: ImageOptions) -> int:
     return elbow(fit_every_k(points, MAX_K, options)[1]) if len(points.weights) else 1
 
 
-def fit_every_k(points: Points, max_k: int, options: FitOptions) -> tuple[list[np.ndarray], np.ndarray]:
+def fit_every_k(
+    points: Points, max_k: int, options: FitOptions
+) -> tuple[list[np.ndarray], np.ndarray]:
     """The centroids and the inertia for k from 1 to `max_k`. The inertia never rises.
 
     Each fit starts from the one above with its two most alike clusters joined, which costs a few
     iterations and does not lose a small, distinct cluster.
     """
-    brief = dataclasses.replace(options, max_iter=options.max_iter or _ITERATIONS)
+    brief = options.replaced(max_iter=options.max_iter or _ITERATIONS)
     trainer = core.Trainer(points, brief)
     fits, inertias = [core.cluster(points, points, max_k, options).centroids], []
     while True:
@@ -68,7 +71,9 @@ def elbow(inertias: np.ndarray) -> int:
     heights, places = np.log(left), np.log(np.arange(1, len(left) + 1))
     depths, gains = heights[-1] * places / places[-1] - heights, -np.diff(heights)
     if depths.max() < _LEAST_BEND:
-        return 1 if left[1] > 1 - _SHAPELESS else min(int((left > 1 - _ENOUGH).sum()) + 1, len(left))
+        return (
+            1 if left[1] > 1 - _SHAPELESS else min(int((left > 1 - _ENOUGH).sum()) + 1, len(left))
+        )
     k = int(depths.argmax()) + 1
     while k + 1 < len(gains) and gains[k - 1] > _STANDOUT * gains[k:].max():
         k += 1

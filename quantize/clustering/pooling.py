@@ -11,7 +11,9 @@ from quantize.kernels.colour import OPAQUE, VISIBLE
 
 _SAMPLE = 1 << 14  # Colours that stand for one picture.
 _MOST_COLOURS = 1 << 18  # Beyond these the pool rounds its colours, a bit at a time.
-_UNIT = 1 << 16  # Weights are whole numbers of these parts, so that their order cannot change a sum.
+_UNIT = (
+    1 << 16
+)  # Weights are whole numbers of these parts, so that their order cannot change a sum.
 _LEAST_FLAT = 0.01
 
 
@@ -63,7 +65,9 @@ class Pool:
 
     def _merge(self) -> tuple[np.ndarray, np.ndarray]:
         every = np.concatenate(self._colours)
-        while len((found := np.unique(self._rounded(every), return_inverse=True))[0]) > _MOST_COLOURS:
+        while (
+            len((found := np.unique(self._rounded(every), return_inverse=True))[0]) > _MOST_COLOURS
+        ):
             self._dropped_bits += 1
         weights = np.zeros((len(found[0]), 2), np.int64)
         np.add.at(weights, found[1], np.concatenate(self._weights))
@@ -76,5 +80,7 @@ class Pool:
             return colours
         step = 1 << self._dropped_bits
         rounded = colours & ~np.uint32((step - 1) * 0x01010101) | np.uint32(step // 2 * 0x01010101)
-        rounded = np.where(colours >= OPAQUE, rounded | OPAQUE, rounded - (rounded >= OPAQUE) * VISIBLE)
+        rounded = np.where(
+            colours >= OPAQUE, rounded | OPAQUE, rounded - (rounded >= OPAQUE) * VISIBLE
+        )
         return np.where(colours >= VISIBLE, rounded, 0).astype(np.uint32)

@@ -34,7 +34,9 @@ _BAND_PIXELS, _BAND_ROWS = 1 << 20, 512  # Bands are scored apart, and tall enou
 def content_box(pixels: np.ndarray) -> tuple[slice, slice]:
     """The part to score: all, unless a plain surround would hide the errors of a small subject."""
     box = bounding_box(pixels != pixels[0, 0])
-    small = pixels[box].size < _SMALL_SUBJECT * pixels.size and min(pixels[box].shape) >= _LEAST_SUBJECT
+    small = (
+        pixels[box].size < _SMALL_SUBJECT * pixels.size and min(pixels[box].shape) >= _LEAST_SUBJECT
+    )
     return box if small else (slice(None), slice(None))
 
 

@@ -41,7 +41,9 @@ class Drawer:
         if (palette := self.palettes.exact) is None:
             return None
         table = table_of(palette, np.arange(len(palette)), keep_hidden=True)
-        return Indexed(palette, look_up(self.picture.frames, table, int((palette < VISIBLE).argmax())))
+        return Indexed(
+            palette, look_up(self.picture.frames, table, int((palette < VISIBLE).argmax()))
+        )
 
     def default(self) -> Indexed:
         return self.exact or self.draw(0, self.palettes.most)
@@ -60,7 +62,10 @@ class Drawer:
         bearable = _ERROR_PER_RATE * self._rate(coarseness)
         for fewer in _LADDER:
             if palettes.fewest <= fewer < min(k, len(palettes.of(palettes.most))):
-                if palettes.error(k) * _ERROR_PER_STEP > bearable or palettes.error(fewer) > bearable:
+                if (
+                    palettes.error(k) * _ERROR_PER_STEP > bearable
+                    or palettes.error(fewer) > bearable
+                ):
                     break
                 k = fewer
         return k

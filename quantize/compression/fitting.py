@@ -1,6 +1,5 @@
 """The palettes that one picture can be drawn with, each fitted once."""
 
-import dataclasses
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +16,6 @@ from quantize.colour.spaces import SPACES, project
 from quantize.colour.visibility import visibility
 from quantize.compression.ordering import ordered
 from quantize.errors import InputError
-from quantize.formats.palettes.files import read_palette
 from quantize.formats.picture import Picture
 from quantize.kernels.census import Weights
 from quantize.kernels.colour import VISIBLE
@@ -32,7 +30,7 @@ class Palettes:
     def __init__(self, picture: Picture, options: CompressOptions) -> None:
         self._pixels, self._animated, self._options = picture.pixels, bool(picture.timing), options
         self.keep = pack_colours(options.keep)
-        self.given = None if options.palette is None else read_palette(options.palette, options)
+        self.given = given_palette(options)
         self._fitted: dict[int, np.ndarray] = {}
         self._errors: dict[int, float] = {}
 
@@ -120,8 +118,18 @@ class Palettes:
         """The transparent entry. It has the hidden colour, if there is only one."""
         least = self._pixels.min()
         parts = (self._pixels[rows] for rows in strips(self._pixels))
-        mixed = least >= VISIBLE or any(((part < VISIBLE) & (part != least)).any() for part in parts)
+        mixed = least >= VISIBLE or any(
+            ((part < VISIBLE) & (part != least)).any() for part in parts
+        )
         return np.array([0 if mixed else least], np.uint32)
+
+
+def given_palette(options: CompressOptions) -> np.ndarray | None:
+    if options.palette is None:
+        return None
+    from quantize.formats.palettes.files import read_palette  # Most runs need none of its readers.
+
+    return read_palette(options.palette, options)
 
 
 def contribute(picture: Picture, options: CompressOptions) -> Contribution:
@@ -140,10 +148,12 @@ def shared_palette(pool: Pool, options: CompressOptions) -> np.ndarray:
 
 def _for_elbow(options: CompressOptions) -> CompressOptions:
     """So that `-k auto` finds the k that `quantize elbow` shows."""
-    return dataclasses.replace(options, space="rgb") if options.space == "weighted" else options
+    return options.replaced(space="rgb") if options.space == "weighted" else options
 
 
-def _with_clear(colours: Colours, k: int, options: CompressOptions, clear: np.ndarray) -> np.ndarray:
+def _with_clear(
+    colours: Colours, k: int, options: CompressOptions, clear: np.ndarray
+) -> np.ndarray:
     """Transparency counts inside k, unless it would be all that is left of a visible picture."""
     if len(clear) and k == len(options.keep):
         raise InputError(f"{k} kept colours leave no entry for its transparent pixels")

@@ -1,6 +1,5 @@
 """`quantize.compress`."""
 
-import dataclasses
 import functools
 from typing import Any
 
@@ -22,7 +21,7 @@ def compress(image: ImageLike, **options: Any) -> Compressed:
 
 
 def compress_picture(picture: Picture, options: CompressOptions) -> Compressed:
-    options = dataclasses.replace(options, format=output_format(picture, options))
+    options = options.replaced(format=output_format(picture, options))
     drawer = Drawer(prepared(picture, options), options)
     trial = Search(drawer).best()
     return Compressed(picture, drawer, trial, functools.partial(compress_picture, picture))

@@ -1,6 +1,5 @@
 """What `quantize.compress` returns."""
 
-import dataclasses
 import math
 import os
 from collections.abc import Callable
@@ -29,7 +28,11 @@ class Compressed:
     """An image as a palette and indices. It is encoded when its bytes are first needed."""
 
     def __init__(
-        self, source: Picture, drawer: Drawer, trial: Trial, again: Callable[[CompressOptions], "Compressed"]
+        self,
+        source: Picture,
+        drawer: Drawer,
+        trial: Trial,
+        again: Callable[[CompressOptions], "Compressed"],
     ) -> None:
         self._source, self._drawer, self._trial, self._again = source, drawer, trial, again
         self._indexed, self._options = trial.indexed, drawer.options
@@ -44,7 +47,9 @@ class Compressed:
     @cached_property
     def palette(self) -> np.ndarray:
         """k x 3 levels, or k x 4 if any entry is not opaque."""
-        return unpack(self._indexed.palette)[:, : 3 if is_opaque(self._indexed.palette) else 4].copy()
+        return unpack(self._indexed.palette)[
+            :, : 3 if is_opaque(self._indexed.palette) else 4
+        ].copy()
 
     @property
     def indices(self) -> np.ndarray:
@@ -52,6 +57,11 @@ class Compressed:
         frames = self._indexed.frames.view()
         frames.flags.writeable = False
         return frames if self._source.timing else frames[0]
+
+    @property
+    def icc_profile(self) -> bytes | None:
+        """The profile that the palette's levels are in. None is sRGB."""
+        return profile_of(self._drawer.picture.appearance)
 
     @property
     def quality(self) -> float:
@@ -89,19 +99,25 @@ class Compressed:
 
     def to_pil(self) -> Image.Image:
         """The image, or an animation's first frame, in mode P."""
-        image, appearance = Image.fromarray(self._indexed.frames[0].copy()), self._drawer.picture.appearance
+        image, appearance = (
+            Image.fromarray(self._indexed.frames[0].copy()),
+            self._drawer.picture.appearance,
+        )
         image.putpalette(self.palette[:, :3].tobytes())
         if self.palette.shape[1] == 4:
             image.info["transparency"] = self.palette[:, 3].tobytes()
-        if icc := profile_of(appearance):
-            image.info["icc_profile"] = icc
+        if self.icc_profile:
+            image.info["icc_profile"] = self.icc_profile
         if appearance.density and appearance.absolute:
             image.info["dpi"] = appearance.density
         return image
 
     def to_bytes(self, format: str | None = None) -> bytes:
         """The file. That is the original, if it is `kept` and of the same format."""
-        kind, original = format_named(f"image.{format or self.format}", FORMATS), self._source.original
+        kind, original = (
+            format_named(f"image.{format or self.format}", FORMATS),
+            self._source.original,
+        )
         if kind != self.format:
             return self._as(kind)
         if original and original.format == kind and self.kept:
@@ -116,7 +132,7 @@ class Compressed:
 
     def _as(self, kind: str) -> bytes:
         """The same indices, unless that format needs other pixels or another size."""
-        options = dataclasses.replace(self._options, format=kind)
+        options = self._options.replaced(format=kind)
         picture, original = prepared(self._source, options), self._source.original
         same = picture.frames is self._drawer.picture.frames and options.max_size is None
         if same and options.min_quality is None and not (original and original.format == kind):

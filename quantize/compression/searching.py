@@ -22,7 +22,9 @@ _CLOSE = 0.02  # In coarseness: no use looking between two trials this near.
 class Trial:
     """One drawing. Its score and its bytes are worked out when first asked for."""
 
-    def __init__(self, drawer: Drawer, indexed: Indexed, box: Callable[[], tuple[slice, slice]]) -> None:
+    def __init__(
+        self, drawer: Drawer, indexed: Indexed, box: Callable[[], tuple[slice, slice]]
+    ) -> None:
         self.indexed, self._drawer, self._box = indexed, drawer, box
 
     @cached_property
@@ -31,7 +33,9 @@ class Trial:
             return 100.0
         box, palette = self._box(), self.indexed.palette
         original, indices = self._drawer.picture.pixels[box], self.indexed.indices[box]
-        return score(original, lambda rows: palette.take(indices[rows]), self._drawer.options.threads)
+        return score(
+            original, lambda rows: palette.take(indices[rows]), self._drawer.options.threads
+        )
 
     @cached_property
     def data(self) -> bytes:
@@ -44,7 +48,11 @@ class Search:
 
     def best(self) -> Trial:
         """What the options ask for, or the nearest to it that there is."""
-        quality, least, budget = self._options.quality, self._options.min_quality, self._options.max_size
+        quality, least, budget = (
+            self._options.quality,
+            self._options.min_quality,
+            self._options.max_size,
+        )
         if quality is None and budget is not None:
             return self._within(budget)
         trial = self._trial(self._drawer.default()) if quality is None else self._reaching(quality)
@@ -68,7 +76,9 @@ class Search:
             return exact
         slack = loss(quality) - loss(quality + _SCORE_SLACK[self._options.effort])
         start = (loss(quality) - loss(82)) / _LOSS_SLOPE  # The default scores about that.
-        found = self._solve(lambda t: loss(t.score) - loss(quality), start, _LOSS_SLOPE, min(slack, 0.3))
+        found = self._solve(
+            lambda t: loss(t.score) - loss(quality), start, _LOSS_SLOPE, min(slack, 0.3)
+        )
         if exact and (found.score < quality or len(exact.data) <= len(found.data)):
             return exact
         return found
@@ -79,10 +89,14 @@ class Search:
         slack = _SIZE_SLACK[self._options.effort]
         found = self._solve(lambda t: math.log(len(t.data) / budget), 0, _SIZE_SLOPE, slack)
         if len(found.data) > budget:
-            raise BudgetError(f"cannot fit in {budget:,} bytes: the smallest takes {len(found.data):,}")
+            raise BudgetError(
+                f"cannot fit in {budget:,} bytes: the smallest takes {len(found.data):,}"
+            )
         return found
 
-    def _solve(self, excess: Callable[[Trial], float], start: float, slope: float, slack: float) -> Trial:
+    def _solve(
+        self, excess: Callable[[Trial], float], start: float, slope: float, slack: float
+    ) -> Trial:
         """The trial whose excess is nearest below 0, or else least: a secant search in a bracket."""
         drawer = self._drawer
         low, high = drawer.span
@@ -110,7 +124,10 @@ class Search:
             (fine, fine_error, more), (coarse, coarse_error, fewer) = ends[True], ends[False]
             if self._options.dither != "auto" and more - fewer <= 1:
                 break
-            if coarse - fine < (_CLOSE if more == fewer else 0.5) and self._options.dither == "auto":
+            if (
+                coarse - fine < (_CLOSE if more == fewer else 0.5)
+                and self._options.dither == "auto"
+            ):
                 if more == fewer:
                     break
                 # The goal lies in the jump between two palettes: go on with the larger alone.

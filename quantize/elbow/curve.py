@@ -17,6 +17,7 @@ from quantize.clustering.elbow import elbow, fit_every_k, sample_of
 from quantize.clustering.grid import assign, dunn_index
 from quantize.clustering.points import PointSet
 from quantize.elbow.plot import Fits, draw_plot, thumbnail
+from quantize.errors import naming
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import in_srgb
 from quantize.formats.reading import read_picture
@@ -47,7 +48,8 @@ class Elbow:
 
 def choose_k(image_or_points: Any, **options: Any) -> Elbow:
     """Fit every k up to `max_k` (32) to an image's colours, or to n x 1..4 points."""
-    return trace_curve(image_or_points, ElbowOptions.of(options))
+    with naming(image_or_points):
+        return trace_curve(image_or_points, ElbowOptions.of(options))
 
 
 def trace_curve(source: Any, options: ElbowOptions) -> Elbow:
@@ -79,4 +81,6 @@ def _is_image(source: Any) -> bool:
     """A uint8 array of two dimensions is points if it has up to four columns, and else grey."""
     if isinstance(source, np.ndarray):
         return source.ndim > 2 or (source.dtype == np.uint8 and source.shape[1:] > (4,))
-    return is_path(source) or isinstance(source, bytes | bytearray | memoryview | Image.Image | Picture)
+    return is_path(source) or isinstance(
+        source, bytes | bytearray | memoryview | Image.Image | Picture
+    )

@@ -42,14 +42,18 @@ def draw_plot(k: int, inertias: Sequence[float], fits: Fits, format: str) -> byt
     _curve(figure.add_subplot(grid[:3, :2]), k, inertias)
     _scatter(figure.add_subplot(grid[:3, 2:], projection="3d", computed_zorder=False), k, fits)
     if fits.image is not None:
-        wanted = dict.fromkeys(min(count, len(inertias)) for count in (k, len(inertias), 2, 2 * k, 4, 8))
+        wanted = dict.fromkeys(
+            min(count, len(inertias)) for count in (k, len(inertias), 2, 2 * k, 4, 8)
+        )
         for column, count in enumerate(sorted(list(wanted)[:4])):
             axes = figure.add_subplot(grid[3:, column])
             axes.imshow(_rebuilt(fits.image, fits.centroids[count - 1], fits.space))
             axes.set_title(f"k = {count}", color=_MARK if count == k else "black")
             axes.set_axis_off()
     file = io.BytesIO()
-    figure.savefig(file, format=format, dpi=110, metadata={"Date": None} if format == "svg" else None)
+    figure.savefig(
+        file, format=format, dpi=110, metadata={"Date": None} if format == "svg" else None
+    )
     return file.getvalue()
 
 
@@ -65,10 +69,15 @@ def _scatter(axes: Any, k: int, fits: Fits) -> None:
     planes = fits.points.planes[:, :: 1 + fits.points.planes.shape[1] // _DOTS]
     dots, centroids = planes.T, fits.centroids[k - 1]
     if fits.image is None:
-        inks, centre_inks = [f"C{label % 10}" for label in assign(planes.copy(), centroids)[0]], "white"
+        inks, centre_inks = (
+            [f"C{label % 10}" for label in assign(planes.copy(), centroids)[0]],
+            "white",
+        )
         axes.set(title="points and centroids", xticklabels=[], yticklabels=[], zticklabels=[])
     else:
-        dots, centroids = (unpack(to_pixels(a, SPACES[fits.space]))[:, :3] for a in (dots, centroids))
+        dots, centroids = (
+            unpack(to_pixels(a, SPACES[fits.space]))[:, :3] for a in (dots, centroids)
+        )
         inks, centre_inks = dots / 255, centroids / 255
         axes.set(title="pixels and centroids", xlabel="red", ylabel="green", zlabel="blue")
         axes.set_box_aspect(None, zoom=0.88)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import io
+import logging
 import os
 import threading
 import warnings
@@ -59,6 +60,7 @@ class _PillowSettings:
 
 
 _settings = _PillowSettings()
+logging.getLogger("PIL").addHandler(logging.NullHandler())  # Else it prints what it then raises.
 
 
 def check_size(pixels: int, limit: int) -> None:

@@ -37,9 +37,7 @@ def read_header(content: bytes | Path, limit: int) -> Header:
         return _header(image, limit)
 
 
-def read_picture(
-    source: Any, options: ImageOptions, *, page: int = 0, enough: int | None = None
-) -> Picture:
+def read_picture(source: Any, options: ImageOptions, *, enough: int | None = None) -> Picture:
     """Decode an image, or one page of it. A JPEG may be shrunk while it keeps `enough` pixels."""
     if isinstance(source, Picture):
         return source
@@ -55,8 +53,10 @@ def read_picture(
     with opened(content, options.max_pixels) as image:
         header = _header(image, options.max_pixels)
         original = Original(content, size, header.format, image.mode in ("P", "1"), header.pages)
+        if (options.page or 1) > header.pages:
+            raise InputError(f"it has no page {options.page}, only {header.pages}")
         if image.format == "TIFF":
-            image.seek(_pages(image)[page])
+            image.seek(_pages(image)[(options.page or 1) - 1])
         if enough and (shrink := math.isqrt(header.pixels // enough)) > 1:
             image.draft(None, (-(-image.width // shrink), -(-image.height // shrink)))
         return _decode(image, options, header.animated, original)

@@ -15,6 +15,7 @@ from quantize.clustering.palette import fit_palette
 from quantize.clustering.pooling import Contribution, Pool, contribution
 from quantize.colour.pixels import is_opaque, pack_colours, to_hex, unpack
 from quantize.colour.spaces import SPACES
+from quantize.errors import naming
 from quantize.formats.palettes.files import encode_palette
 from quantize.formats.profiles import in_srgb
 from quantize.formats.reading import ImageLike, read_picture
@@ -56,21 +57,22 @@ def extract_palette(image: ImageLike | Iterable[ImageLike], **options: Any) -> P
     options.pop("shared_palette", None)
     settings = PaletteOptions.of(options)
     if not isinstance(image, list | tuple | Iterator):
-        return palette_of(image, settings)
+        with naming(image):
+            return palette_of(read_pixels(image, settings), settings)
     pool = Pool()
     for one in image:
-        pool.add(contribute(one, settings))
+        with naming(one):
+            pool.add(contribute(read_pixels(one, settings), settings))
     return pooled_palette(pool, settings)
 
 
-def palette_of(image: Any, options: PaletteOptions) -> Palette:
-    pixels = _pixels(image, options)
+def palette_of(pixels: np.ndarray, options: PaletteOptions) -> Palette:
     entries = _fit(seen_colours(pixels, options), options)
     return _ranked(entries, _areas(pixels, entries, options))
 
 
-def contribute(image: Any, options: PaletteOptions) -> Contribution:
-    return contribution(seen_colours(_pixels(image, options), options))
+def contribute(pixels: np.ndarray, options: PaletteOptions) -> Contribution:
+    return contribution(seen_colours(pixels, options))
 
 
 def pooled_palette(pool: Pool, options: PaletteOptions) -> Palette:
@@ -81,7 +83,8 @@ def pooled_palette(pool: Pool, options: PaletteOptions) -> Palette:
     return _ranked(entries, np.bincount(labels, areas, len(entries)))
 
 
-def _pixels(image: Any, options: PaletteOptions) -> np.ndarray:
+def read_pixels(image: Any, options: PaletteOptions) -> np.ndarray:
+    """The pixels that count, in sRGB."""
     enough = None
     if isinstance(options.colors, int) and not options.drop_outliers:
         enough = max(options.colors, _LEAST_COLOURS) * _PIXELS_PER_COLOUR[options.effort]

@@ -82,7 +82,9 @@ def read_aco(data: bytes) -> list[Rgba]:
         elif space == 8:  # A share of black ink.
             colours.append(_in_srgb("GRAY", [1 - words[0] / 10_000]))
         else:
-            raise ValueError(f"colour {number} is from a colour book (space {space}), with no values")
+            raise ValueError(
+                f"colour {number} is from a colour book (space {space}), with no values"
+            )
         place += 10 if version == 1 else 14 + 2 * struct.unpack_from(">I", data, place + 10)[0]
     return colours
 
@@ -91,7 +93,9 @@ def write_aco(colours: Sequence[Rgb]) -> bytes:
     plain = [struct.pack(">2x3H2x", *(level * 257 for level in colour)) for colour in colours]
     names = [struct.pack(">I", len(name) // 2) + name for name in map(_name, colours)]
     sections = {1: plain, 2: list(map(bytes.__add__, plain, names))}
-    return b"".join(struct.pack(">HH", v, len(rows)) + b"".join(rows) for v, rows in sections.items())
+    return b"".join(
+        struct.pack(">HH", v, len(rows)) + b"".join(rows) for v, rows in sections.items()
+    )
 
 
 def read_act(data: bytes) -> list[Rgba]:

@@ -30,8 +30,15 @@ _TEXT: dict[str, Callable[[str], list[Rgba]]] = {
 }
 
 
-def is_palette_file(source: Any) -> bool:
+def _is_palette_file(source: Any) -> bool:
     return is_path(source) and format_of(source) in (*_BINARY, *_TEXT)
+
+
+def is_palette(source: Any) -> bool:
+    """As opposed to an image or several: a palette file, a `Palette`, or a list of colours."""
+    if isinstance(source, list | tuple) and source:
+        return isinstance(source[0], list | tuple) or str(source[0]).startswith("#")
+    return _is_palette_file(source) or hasattr(source, "shares")
 
 
 def read_palette(source: Any, options: ImageOptions) -> np.ndarray:
@@ -53,7 +60,7 @@ def _colours(source: Any, options: ImageOptions) -> list[Rgba]:
         return text.read_list(source.tolist())
     if isinstance(source, list | tuple):
         return text.read_list(source)
-    if not is_palette_file(source):
+    if not _is_palette_file(source):
         return _of_image(source, options)
     data, _ = fetch(Path(source), _MOST_BYTES)
     if not isinstance(data, bytes):
@@ -66,12 +73,14 @@ def _colours(source: Any, options: ImageOptions) -> list[Rgba]:
 
 
 def _of_image(source: Any, options: ImageOptions) -> list[Rgba]:
-    picture = in_srgb(read_picture(source, options))
+    picture = in_srgb(read_picture(source, options.replaced(page=None)))
     for _, data in picture.notes.chunks:
         if data.startswith(prefix := cards.KEYWORD.encode() + b"\0"):
             return text.read_hex(data.removeprefix(prefix).decode("latin-1"))
     if (counted := count_colours(picture.pixels, MAX_COLORS)) is None:
-        raise ValueError(f"it has over {MAX_COLORS} colours; `quantize palette` makes a palette of it")
+        raise ValueError(
+            f"it has over {MAX_COLORS} colours; `quantize palette` makes a palette of it"
+        )
     return [tuple(colour.tobytes()) for colour in counted[0]]
 
 

@@ -107,9 +107,11 @@ def read_hex(text: str, alpha_first: bool = False) -> list[Rgba]:
     for number, line in _lines(text):
         words = re.findall(r"""[^\s,;"']+""", re.split(r"\s;|//|\s#\s", line)[0]) or [line]
         found = [_hex_colour(word, alpha_first) for word in words]
-        if found[0] is None or (len(words) == 3 and max(map(len, words)) < 4 and words[1].isdigit()):
+        if found[0] is None or (
+            len(words) == 3 and max(map(len, words)) < 4 and words[1].isdigit()
+        ):
             raise _refusal(number, line, "a hex colour such as e4002b")
-        several = all(found) and len(set(map(len, words))) == 1 or all(w[0] == "#" for w in words)
+        several = (all(found) and len(set(map(len, words))) == 1) or all(w[0] == "#" for w in words)
         colours += filter(None, found if several else found[:1])
     return colours
 
@@ -132,7 +134,9 @@ def read_list(items: Any) -> list[Rgba]:
         if isinstance(value, list | tuple) and len(value) in (3, 4):
             colour = (*value, 255)[:4] if all(level in range(256) for level in value) else None
         if colour is None:
-            raise ValueError(f"colour {number} is neither hex nor levels from 0 to 255: {item!r:.40}")
+            raise ValueError(
+                f"colour {number} is neither hex nor levels from 0 to 255: {item!r:.40}"
+            )
         colours.append(colour)
     return colours
 

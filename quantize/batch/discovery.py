@@ -1,0 +1,129 @@
+"""Finding the files that the inputs stand for."""
+
+import fnmatch
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from quantize.atomic import is_partial
+from quantize.batch.tasks import STREAM, Place, Task
+from quantize.errors import OptionError, cause
+from quantize.options import FORMATS, PALETTE_FORMATS
+
+
+@dataclass(frozen=True)
+class Request:
+    inputs: Sequence[str]
+    output: str | None = None
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    folder_mark: str | None = (
+        None  # Without `output`, follows a folder's name. None writes nothing.
+    )
+    file_mark: str = ""  # The same for a file's stem.
+
+    @property
+    def single(self) -> bool:
+        return len(self.inputs) == 1 and not os.path.isdir(self.inputs[0])
+
+    @property
+    def file(self) -> str | None:
+        """The output, if it is a file or STREAM and not a folder."""
+        output = self.output
+        if output is None or output == STREAM:
+            return output
+        special = os.path.exists(output) and not os.path.isdir(output)
+        return (
+            output
+            if special or (os.path.splitext(output)[1] and not os.path.isdir(output))
+            else None
+        )
+
+
+def discover(request: Request) -> list[Task]:
+    """A task for each file, once, in an order that does not depend on the file system."""
+    file = request.file if request.single else None
+    if not request.single and request.file and _names_a_file(request.file):
+        raise OptionError(f"several inputs need a folder to go to, not {request.file}")
+    tasks: list[Task] = []
+    places: dict[str, Place] = {}
+    for given in {os.path.abspath(given): given for given in request.inputs}.values():
+        folder, name = os.path.split(given)
+        if given != STREAM and os.path.isdir(given):
+            tasks += _search(given, request)
+            continue
+        if request.output is not None:
+            place = Place(folder, None if file else request.output, file=file)
+        else:
+            place = Place(
+                folder, None if request.folder_mark is None else folder, request.file_mark
+            )
+        place = places.setdefault(folder, place)
+        if given == STREAM:
+            tasks.append(Task(place, "stdin", data=sys.stdin.buffer.read()))
+        elif _wanted(given, request):
+            tasks.append(Task(place, name))
+    return tasks
+
+
+def _names_a_file(output: str) -> bool:
+    """A folder may have a dot in its name, as `out.v2` has."""
+    suffix = os.path.splitext(output)[1][1:].lower()
+    return output == STREAM or os.path.exists(output) or suffix in (*FORMATS, *PALETTE_FORMATS)
+
+
+def _matches(path: str, patterns: Sequence[str]) -> bool:
+    """A pattern is tried on the name and on the whole path, in either letter case."""
+    path = path.replace(os.sep, "/").lower()
+    forms = (path, "/" + path, path.rpartition("/")[2])
+    return any(fnmatch.fnmatchcase(form, p.lower().rstrip("/")) for p in patterns for form in forms)
+
+
+def _wanted(path: str, request: Request) -> bool:
+    included = not request.include or _matches(path, request.include)
+    return included and not _matches(path, request.exclude)
+
+
+def _search(root: str, request: Request) -> Iterator[Task]:
+    plain = os.path.normpath(root)
+    if os.path.basename(plain) in (".", ".."):
+        plain = os.path.abspath(plain)
+    if request.output is None:
+        mirror = None if request.folder_mark is None else plain + request.folder_mark
+    else:
+        mirror = request.output
+        mirror = (
+            os.path.join(mirror, os.path.basename(plain)) if len(request.inputs) > 1 else mirror
+        )
+    ours = os.path.realpath(request.output or mirror or root)
+    waiting = [""]
+    while waiting:
+        inner = waiting.pop()
+        source = os.path.join(root, inner) if inner else root
+        place = Place(source, mirror and os.path.join(mirror, inner), walked=True)
+        try:
+            with os.scandir(source) as listing:
+                entries = sorted((entry.name, _kind(entry)) for entry in listing)
+        except OSError as error:
+            yield Task(place, "", verdict=("failed", cause(error)))
+            continue
+        folders = []
+        for name, kind in entries:
+            path = os.path.join(inner, name)
+            if kind == "folder":
+                if (
+                    not _matches(path, request.exclude)
+                    and os.path.realpath(os.path.join(root, path)) != ours
+                ):
+                    folders.append(path)
+            elif _wanted(path, request) and not is_partial(name):
+                yield Task(place, name, verdict=None if kind == "file" else ("skipped", kind))
+        waiting += reversed(folders)
+
+
+def _kind(entry: os.DirEntry[str]) -> str:
+    """Links to files are read. Links to folders are not followed, so no loop can form."""
+    if entry.is_symlink():
+        return "file" if os.path.isfile(entry.path) else "a link that does not lead to a file"
+    return "folder" if entry.is_dir() else "file" if entry.is_file() else "not a regular file"

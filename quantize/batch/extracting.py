@@ -1,0 +1,45 @@
+"""`quantize palette`, for one file."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from quantize.batch.job import Item, Job
+from quantize.batch.previews import thumbnail
+from quantize.batch.tasks import Outcome
+from quantize.formats.palettes.text import as_records
+from quantize.options import PaletteOptions
+from quantize.palettes.extraction import Palette, contribute, palette_of, read_pixels
+
+
+def described(palette: Palette) -> dict[str, Any]:
+    return {"colors": as_records(palette.colors.tolist(), palette.shares.tolist())}
+
+
+@dataclass(frozen=True)
+class PaletteJob(Job[PaletteOptions]):
+    format: str = "json"
+
+    def endings(self) -> tuple[str, ...]:
+        return (f".{self.format}",)
+
+    def process(self, item: Item, options: PaletteOptions, outcome: Outcome) -> dict[str, Any]:
+        pixels, place = read_pixels(item.content, options), item.task.place
+        palette = palette_of(pixels, options)
+        record = described(palette)
+        if place.file or place.target is not None:
+            (record["output"],) = self.outputs(item)
+            data = palette.to_bytes(self.format, os.path.splitext(item.task.name)[0])
+            self.write(item.task, record["output"], data, outcome)
+        if self.policy.preview:
+            outcome.previews = [thumbnail(pixels, self.policy.preview)]
+        return record
+
+
+@dataclass(frozen=True)
+class PaletteSurvey(Job[PaletteOptions]):
+    """One file's part in `--shared-palette`."""
+
+    def process(self, item: Item, options: PaletteOptions, outcome: Outcome) -> dict[str, Any]:
+        outcome.parts.append(contribute(read_pixels(item.content, options), options))
+        return {}

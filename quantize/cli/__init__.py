@@ -1,0 +1,37 @@
+"""The command line. Until a command runs, nothing here imports NumPy or Pillow."""
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from quantize.atomic import abandon_writes
+
+
+class _Stopped(BaseException):
+    """Unlike KeyboardInterrupt, click lets it through."""
+
+
+def main() -> NoReturn:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads take long to start, to no use.
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    try:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, _stop)
+        from quantize.cli.program import run
+
+        code = run(sys.argv[1:])
+    except _Stopped as stopped:
+        abandon_writes()
+        code = 128 + stopped.args[0]
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(code)  # Waits for no busy thread, and takes nothing apart.
+
+
+def _stop(number: int, frame: object) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)
+    raise _Stopped(number)

@@ -1,0 +1,109 @@
+"""`quantize compress`."""
+
+from typing import Any
+
+import click
+
+from quantize.batch.tasks import STREAM
+from quantize.cli import shared
+from quantize.cli.reporter import Record, Reporter
+from quantize.cli.run import Run
+from quantize.cli.shared import PATH, option
+from quantize.cli.terminal import change, counted, size
+from quantize.errors import OptionError
+from quantize.options import DITHERS, FORMATS, MAX_COLORS, METADATA, CompressOptions
+
+_MARK = "-quantized"
+
+
+class _Reporter(Reporter):
+    command = "compress"
+    _before = _after = _short = 0
+
+    def add(self, record: Record) -> None:
+        self._before += record["bytes_in"]
+        self._after += record["bytes_out"]
+        self._short += not record.get("quality_reached", True)
+
+    def show(self, record: Record) -> None:
+        if not (self.single or self.run.verbose):
+            return
+        names = " -> ".join(dict.fromkeys(filter(None, (record["input"], record["output"]))))
+        if record["status"] == "kept":
+            self.note(
+                f"{names}: kept the original ({size(record['bytes_in'])}), as {record['reason']}"
+            )
+            return
+        facts = [
+            change(record["bytes_in"], record["bytes_out"]),
+            counted(record["colors"], "colour"),
+        ]
+        if record.get("psnr"):
+            facts.append(f"PSNR {record['psnr']} dB")
+        if "quality" in record:
+            facts.append(
+                f"quality {record['quality']:.1f}"
+                + ("" if record["quality_reached"] else " (short of the target)")
+            )
+        self.note(f"{names}: {', '.join(facts)}, {record['seconds']:.2f} s")
+
+    def totals(self) -> list[str]:
+        saved = f", {size(self._before - self._after)} saved" if self._after <= self._before else ""
+        lines = [change(self._before, self._after) + saved] if self._before else []
+        return lines + [f"{counted(self._short, 'file')} short of the quality target"] * bool(
+            self._short
+        )
+
+
+@click.command(cls=shared.Command, short_help="Rebuild images from a k-colour palette.")
+@shared.colours(MAX_COLORS)
+@option(
+    "--quality", "Q", "The smallest file that scores Q: 90 shows no loss, 70 is high, 50 medium."
+)
+@option("--min-quality", "Q", "Keep the original if Q is out of reach.")
+@option("--max-size", "SIZE", "The best file within a budget such as 100KB, 1.5MiB or 20000.")
+@option("--dither", DITHERS, "auto picks each pixel for looks and for file size. [default: auto]")
+@option("--dither-strength", "0..1", "Scales the dither. [default: 1]")
+@option("--palette", PATH, "Use this palette file, or this image's colours, in order.")
+@shared.KEEP
+@shared.SHARED_PALETTE
+@option("--format", FORMATS, "[default: png; an animation keeps its own]")
+@option(
+    "--matte", "#RRGGBB", "Blend partial alpha onto this colour. A GIF otherwise cuts it at half."
+)
+@option("--metadata", METADATA, "EXIF, GPS, XMP and text. [default: strip; in place, keep]")
+@option("--in-place", None, "Replace each file by a smaller one of the same format.")
+@shared.FOLDERS
+@shared.common(
+    CompressOptions, f"A file, - for standard output, or a folder. [default: NAME{_MARK}]"
+)
+def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
+    """Rebuild images from a k-colour palette.
+
+    An INPUT is a file, a folder, or - for standard input. Where the result would not be smaller,
+    the original is kept.
+    """
+    options = shared.take(CompressOptions, given)
+    if in_place and (given["output"] is not None or STREAM in given["inputs"]):
+        raise OptionError("--in-place replaces files: it goes with neither -o nor standard input")
+    if shared_palette and options.palette is not None:
+        raise OptionError("give --palette or --shared-palette, not both")
+    if STREAM in given["inputs"] and given["output"] is None:
+        given["output"] = STREAM
+    run = Run(**given)
+    run.refuse_terminal()
+    options, reporter = options.replaced(format=run.format(options.format, FORMATS)), _Reporter(run)
+
+    with run.started(
+        reporter, options.threads, folder_mark=None if in_place else _MARK, file_mark=_MARK
+    ) as batch:
+        from quantize.batch.compressing import CompressJob, CompressSurvey, InPlaceJob, with_palette
+
+        pool = (
+            batch.survey(CompressSurvey(options, run.policy()))
+            if shared_palette and not run.dry_run
+            else None
+        )
+        job = (InPlaceJob if in_place else CompressJob)(with_palette(options, pool), run.policy())
+        batch.work(job, namesakes=True)
+    return reporter.exit_code

@@ -1,0 +1,103 @@
+"""`quantize outliers`."""
+
+from typing import Any
+
+import click
+
+from quantize.cli import shared
+from quantize.cli.reporter import Record, Reporter
+from quantize.cli.run import Run
+from quantize.cli.shared import PATH, option
+from quantize.cli.terminal import complain, counted
+from quantize.options import METHODS, OutlierOptions, parse_share
+
+_GATE_FAILED = 3
+_REGIONS_SHOWN = 5
+
+
+class _Reporter(Reporter):
+    command = "outliers"
+    limit = 1.0
+    _flagged = _above = 0
+
+    def add(self, record: Record) -> None:
+        self._flagged += record["flagged"] > 0
+        self._above += record["flagged"] > self.limit
+
+    def show(self, record: Record) -> None:
+        regions = record["regions"]
+        if self.single or self.run.verbose or regions:
+            found = f"{record['flagged']:.3%} flagged in {counted(len(regions), 'region')}"
+            self.note(
+                f"{record['input']} -> {record['overlay']}: {found}, threshold {record['threshold']:.1f}"
+            )
+        for region in regions[:_REGIONS_SHOWN] if self.single else ():
+            left, top, right, bottom = region["box"]
+            place = f"{right - left}x{bottom - top} at {left},{top}"
+            self.note(
+                f"  {region['hex']}  score {region['score']:5.1f}  {counted(region['pixels'], 'pixel')}, {place}"
+            )
+
+    def totals(self) -> list[str]:
+        return [f"{counted(self._flagged, 'file')} with outliers"]
+
+    def finish(self) -> None:
+        super().finish()
+        if self._above:
+            complain(
+                f"more than {100 * self.limit:g}% is flagged in {counted(self._above, 'file')}"
+            )
+
+    @property
+    def exit_code(self) -> int:
+        return super().exit_code or (_GATE_FAILED if self._above else 0)
+
+
+@click.command(cls=shared.Command, short_help="Flag pixels that lie far from their centroid.")
+@shared.colours(OutlierOptions().colors)
+@option(
+    "--method",
+    METHODS,
+    "Far from the centroid, in a tiny isolated cluster, or either. [default: both]",
+)
+@option(
+    "--threshold",
+    "X",
+    "Flag scores above X. A score is the distance to the nearest cluster in that cluster's own spreads "
+    "(standard deviations), plus 3 for each RGB level over 20 by which a tiny cluster stands apart. "
+    "[default: from the data, 7 or more]",
+)
+@option(
+    "--reference",
+    PATH,
+    "Learn what is normal from a known-good image, a folder of them or a palette.",
+)
+@option(
+    "--fail-above",
+    "SHARE",
+    "Exit 3 if more than this is flagged in any image: 0.001 or 0.1%.",
+    type=parse_share,
+)
+@option("--heat-map --heatmap heat_map", None, "Write NAME-heat.png too.")
+@shared.FOLDERS
+@shared.common(
+    OutlierOptions, "The folder for NAME-outliers.png and NAME-mask.png. [default: the input's]"
+)
+def outliers(fail_above: float | None, heat_map: bool, **given: Any) -> int:
+    """Flag stains, hot pixels, foreign objects and off-brand colours.
+
+    An INPUT is a file, a folder, or - for standard input. Each gets an overlay and a mask.
+    """
+    options, run = shared.take(OutlierOptions, given), Run(**given)
+    run.refuse_terminal()
+    run.format(None, ("png",))
+    reporter = _Reporter(run)
+    reporter.limit = 1.0 if fail_above is None else fail_above
+    with run.started(reporter, options.threads, folder_mark="-outliers") as batch:
+        from quantize.batch.inspecting import OutlierJob
+        from quantize.outliers.finding import normal_of
+
+        if options.reference is not None:
+            options = options.replaced(reference=normal_of(options))
+        batch.work(OutlierJob(options, run.policy(), heat_map))
+    return reporter.exit_code

@@ -1,0 +1,136 @@
+"""One run of a command: discover, schedule, work, report."""
+
+import contextlib
+import dataclasses
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from quantize.atomic import write_atomically
+from quantize.batch.discovery import Request, discover
+from quantize.batch.naming import settle_names
+from quantize.batch.tasks import STREAM, Outcome, Task
+from quantize.cli.reporter import Reporter
+from quantize.errors import OptionError, OutputError
+from quantize.options import format_named, format_of
+
+if TYPE_CHECKING:
+    from quantize.batch.job import Job, Policy
+    from quantize.batch.running import Crew
+    from quantize.clustering.pooling import Pool
+
+
+@dataclass(frozen=True)
+class Run:
+    """The options that only the command line has. Making one finds every usage error in them."""
+
+    inputs: Sequence[str]
+    output: str | None
+    force: bool
+    skip_existing: bool
+    as_json: bool
+    quiet: bool
+    verbose: bool
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    dry_run: bool = False
+    report: str | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.force and self.skip_existing:
+            raise OptionError("give --force or --skip-existing, not both")
+        if self.output == STREAM and self.as_json:
+            raise OptionError("--json needs standard output for itself: name a file with -o")
+        if "" in (self.output, *self.inputs):
+            raise OptionError("a path is empty")
+        if self.report is not None:
+            format_named(self.report, ("html", "htm"))
+
+    @property
+    def request(self) -> Request:
+        return Request(self.inputs, self.output, self.include, self.exclude)
+
+    def format(
+        self, stated: str | None, choices: tuple[str, ...], single: bool = False
+    ) -> str | None:
+        """The output's format, by `--format` or by the suffix of `-o`."""
+        file = self.request.file if single or self.request.single else None
+        if file is None or file == STREAM or not format_of(file):
+            return stated
+        if stated not in (None, named := format_named(file, choices)):
+            raise OptionError(f"--format {stated} does not agree with {file}")
+        return named
+
+    def refuse_terminal(self) -> None:
+        if self.output == STREAM and sys.stdout.isatty():
+            raise OptionError("binary output would go to the terminal: name a file with -o")
+
+    def policy(self) -> "Policy":
+        from quantize.batch.job import Policy
+
+        measured = self.as_json or self.verbose or self.report is not None
+        return Policy(self.force, self.skip_existing, self.dry_run, measured)
+
+    def may_write(self, path: str) -> bool:
+        """For an output of the whole run."""
+        if os.path.isfile(path) and not (self.force or self.skip_existing):
+            raise OutputError(f"{path} exists; --force replaces it")
+        return not self.dry_run and not (self.skip_existing and os.path.isfile(path))
+
+    @contextlib.contextmanager
+    def started(self, reporter: Reporter, jobs: int, **changes: Any) -> Iterator["Batch"]:
+        """`changes` are to the request. At the end come the summary and the report."""
+        from quantize.batch.running import local_crew, sweep
+
+        tasks = discover(dataclasses.replace(self.request, **changes))
+        if self.report and not self.dry_run:
+            self.may_write(self.report)
+            reporter.start_page(len(tasks))
+        if self.scheduler:
+            from quantize.batch.cluster import cluster_crew
+        with (
+            cluster_crew(self.scheduler) if self.scheduler else local_crew(jobs) as crew,
+            reporter.listening(),
+        ):
+            yield Batch(tasks, crew, reporter)
+        if not self.dry_run:
+            sweep(tasks)
+        reporter.finish()
+        if self.report and reporter.page:
+            write_atomically(Path(self.report), reporter.page.render(reporter.summary()))
+
+
+@dataclass(frozen=True)
+class Batch:
+    tasks: list[Task]
+    crew: "Crew"
+    reporter: Reporter
+
+    def work(self, job: "Job[Any]", *, namesakes: bool = False) -> None:
+        if len(self.tasks) > 1:
+            settle_names(self.tasks, job.endings(), namesakes)
+        job = job.under(preview=self.reporter.page.side if self.reporter.page else 0)
+        with self.reporter.progress(len(self.tasks)) as advance:
+            for outcome in self.crew.run(job, self.tasks):
+                self.reporter.tell(outcome)
+                advance()
+
+    def survey(
+        self, job: "Job[Any]", otherwise: Callable[[Outcome], None] = lambda outcome: None
+    ) -> "Pool":
+        """Pool the colours of every input. Those that give none are passed to `otherwise`."""
+        from quantize.clustering.pooling import Pool
+
+        pool = Pool()
+        with self.reporter.progress(len(self.tasks), "pooling colours") as advance:
+            for outcome in self.crew.run(job, self.tasks):
+                for part in outcome.parts:
+                    pool.add(part)
+                if not outcome.parts:
+                    otherwise(outcome)
+                advance()
+        return pool

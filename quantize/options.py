@@ -3,14 +3,14 @@
 Nothing here imports NumPy or Pillow, so help and usage errors stay instant.
 """
 
-import dataclasses
+import copy
+import functools
 import math
 import numbers
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from quantize.errors import OptionError
 from quantize.threads import usable_cores
@@ -104,11 +104,15 @@ def _colour_list(value: Any) -> tuple[Rgb, ...]:
     return tuple(dict.fromkeys(parse_colour(colour) for part in parts for colour in part))
 
 
+class _Option(NamedTuple):
+    default: Any
+    check: Check
+
+
 def _option(default: Any, check: Check = lambda value: value) -> Any:
-    return dataclasses.field(default=default, metadata={"check": check})
+    return _Option(default, check)
 
 
-@dataclass(frozen=True)
 class FitOptions:
     """The k-means controls. `None` leaves a value to `effort`."""
 
@@ -122,67 +126,73 @@ class FitOptions:
     tol: float = _option(1e-6, _number(float, 0, 1))
     batch_size: int | None = _option(None, _number(int, 1))
 
-    def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if value is not None or field.default is not None:
-                try:
-                    object.__setattr__(self, field.name, field.metadata["check"](value))
-                except ValueError as error:
-                    raise OptionError(f"{field.name} {error}, not {value!r}") from None
+    def __init__(self, /, **given: Any) -> None:
+        if "colours" in given:
+            given["colors"] = given.pop("colours")
+        vars(self).update({name: option.default for name, option in self.declared().items()})
+        self._set(given)
 
-    @classmethod
-    def of(cls, keywords: dict[str, Any]) -> Self:
-        """Options from a caller's keywords."""
-        known = {field.name for field in dataclasses.fields(cls)}
-        named = {"colors" if name == "colours" else name: value for name, value in keywords.items()}
-        if unknown := named.keys() - known:
-            raise OptionError(
-                f"unknown option {min(unknown)}; choose from {', '.join(sorted(known))}"
-            )
-        return cls(**named)
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("options do not change; `replaced` makes others")
 
     def replaced(self, **changes: Any) -> Self:
-        return dataclasses.replace(self, **changes)
+        other = copy.copy(self)
+        other._set(changes)
+        return other
+
+    @classmethod
+    @functools.cache
+    def declared(cls) -> dict[str, _Option]:
+        members = {name: getattr(cls, name) for name in dir(cls)}
+        return {name: member for name, member in members.items() if isinstance(member, _Option)}
+
+    def _set(self, given: dict[str, Any]) -> None:
+        for name, value in given.items():
+            if (option := self.declared().get(name)) is None:
+                raise OptionError(
+                    f"unknown option {name}; choose from {', '.join(self.declared())}"
+                )
+            try:
+                vars(self)[name] = option.default if value is None else option.check(value)
+            except (TypeError, ValueError) as error:
+                raise OptionError(f"{name} {error}, not {value!r}") from None
+        self._check_together()
+
+    def _check_together(self) -> None:
+        """Refuse a combination that makes no sense."""
 
     @property
     def threads(self) -> int:
         return self.jobs or usable_cores()
 
 
-@dataclass(frozen=True)
 class ImageOptions(FitOptions):
     space: str = _option("rgb", _one_of(SPACES))
     max_pixels: int = _option(MAX_PIXELS, _number(int, 1))
     page: int | None = _option(None, _number(int, 1))  # Of a multi-page TIFF. None is the first.
 
 
-@dataclass(frozen=True)
 class ElbowOptions(ImageOptions):
     max_k: int = _option(MAX_K, _number(int, 1, MAX_COLORS))
 
 
-@dataclass(frozen=True)
 class ColourOptions(ImageOptions):
     """What every search for a palette takes."""
 
     colors: int | Literal["auto"] | None = _option(None, _colour_count)
     keep: tuple[Rgb, ...] = _option((), _colour_list)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _check_together(self) -> None:
         room = self.colors if isinstance(self.colors, int) else MAX_COLORS
         if len(self.keep) > room:
             raise OptionError(f"{len(self.keep)} kept colours do not fit in {room} colours")
 
 
-@dataclass(frozen=True)
 class PaletteOptions(ColourOptions):
     colors: int | Literal["auto"] = _option(8, _colour_count)
     drop_outliers: bool = _option(False, bool)
 
 
-@dataclass(frozen=True)
 class CompressOptions(ColourOptions):
     space: str = _option("weighted", _one_of(SPACES))
     dither: str = _option("auto", _one_of(DITHERS))
@@ -195,8 +205,8 @@ class CompressOptions(ColourOptions):
     metadata: str | None = _option(None, _one_of(METADATA))
     matte: Rgb | None = _option(None, parse_colour)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _check_together(self) -> None:
+        super()._check_together()
         if self.palette is not None and self.colors is not None:
             raise OptionError(
                 "a palette sets the number of colours: give palette or colors, not both"
@@ -205,7 +215,6 @@ class CompressOptions(ColourOptions):
             raise OptionError("min_quality cannot be above quality")
 
 
-@dataclass(frozen=True)
 class OutlierOptions(ImageOptions):
     colors: int | Literal["auto"] = _option(24, _colour_count)
     method: str = _option("both", _one_of(METHODS))

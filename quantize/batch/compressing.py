@@ -1,9 +1,7 @@
 """`quantize compress`, for one file."""
 
-import dataclasses
 import math
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +22,6 @@ from quantize.formats.reading import read_picture
 from quantize.options import FORMATS, CompressOptions
 
 
-@dataclass(frozen=True)
 class CompressJob(Job[CompressOptions]):
     def endings(self) -> tuple[str, ...]:
         return (f".{self.options.format or 'png'}",)
@@ -51,7 +48,7 @@ class CompressJob(Job[CompressOptions]):
         # One page cannot be kept as a file, nor can an original stand in for another format.
         replaceable = original.pages == 1 and options.format in (None, original.format)
         result = compress_picture(
-            picture if replaceable else dataclasses.replace(picture, original=None), options
+            picture if replaceable else picture._replace(original=None), options
         )
         if reason := _kept(result, original, options):
             beside = item.task.place.mark and not item.task.place.file
@@ -81,7 +78,6 @@ class CompressJob(Job[CompressOptions]):
         return record
 
 
-@dataclass(frozen=True)
 class InPlaceJob(CompressJob):
     def outputs(self, item: Item) -> list[str]:
         return [item.task.input]
@@ -111,7 +107,6 @@ class InPlaceJob(CompressJob):
         return pages[0]
 
 
-@dataclass(frozen=True)
 class CompressSurvey(Job[CompressOptions]):
     """The first pass of `--shared-palette`."""
 

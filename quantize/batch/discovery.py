@@ -4,7 +4,7 @@ import fnmatch
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from quantize.atomic import is_partial
 from quantize.batch.tasks import STREAM, Place, Task
@@ -12,8 +12,7 @@ from quantize.errors import OptionError, cause
 from quantize.options import FORMATS, PALETTE_FORMATS
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     inputs: Sequence[str]
     output: str | None = None
     include: Sequence[str] = ()

@@ -36,7 +36,6 @@ class PaletteJob(Job[PaletteOptions]):
         return record
 
 
-@dataclass(frozen=True)
 class PaletteSurvey(Job[PaletteOptions]):
     """One file's part in `--shared-palette`."""
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from quantize.atomic import write_atomically
 from quantize.batch.tasks import IMAGE_SUFFIXES, STREAM, Outcome, Task, unprocessed
@@ -45,8 +45,7 @@ class _Budget:
 _budget = _Budget()
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     force: bool = False
     skip_existing: bool = False
     dry_run: bool = False
@@ -56,8 +55,7 @@ class Policy:
     base: str = ""  # What relative paths start from, on a machine with another working folder.
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(NamedTuple):
     """An input, or one page of it, that is ready to be decoded."""
 
     task: Task
@@ -183,7 +181,7 @@ class Job(Generic[Options]):
         return False
 
     def under(self, **changes: Any) -> "Job[Options]":
-        return dataclasses.replace(self, policy=dataclasses.replace(self.policy, **changes))
+        return dataclasses.replace(self, policy=self.policy._replace(**changes))
 
 
 def _exists(path: str) -> str:

@@ -6,8 +6,7 @@ import queue
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from quantize.atomic import is_partial
 from quantize.batch.job import Job
@@ -17,8 +16,7 @@ from quantize.errors import cause
 _WRITE_SECONDS = 0.5  # A partial file that lasts longer than this is not being written.
 
 
-@dataclass(frozen=True)
-class Crew:
+class Crew(NamedTuple):
     executor: Executor
     hands: int  # How many jobs it runs at once.
     base: str = ""  # Our working folder, if it may not be theirs.

@@ -1,13 +1,13 @@
 """One run of a command: discover, schedule, work, report."""
 
 import contextlib
-import dataclasses
+import importlib
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from quantize.atomic import write_atomically
 from quantize.batch.discovery import Request, discover
@@ -84,9 +84,10 @@ class Run:
     @contextlib.contextmanager
     def started(self, reporter: Reporter, jobs: int, **changes: Any) -> Iterator["Batch"]:
         """`changes` are to the request. At the end come the summary and the report."""
+        _load_libraries()
         from quantize.batch.running import local_crew, sweep
 
-        tasks = discover(dataclasses.replace(self.request, **changes))
+        tasks = discover(self.request._replace(**changes))
         if self.report and not self.dry_run:
             self.may_write(self.report)
             reporter.start_page(len(tasks))
@@ -104,8 +105,7 @@ class Run:
             write_atomically(Path(self.report), reporter.page.render(reporter.summary()))
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     tasks: list[Task]
     crew: "Crew"
     reporter: Reporter
@@ -134,3 +134,10 @@ class Batch:
                     otherwise(outcome)
                 advance()
         return pool
+
+
+def _load_libraries() -> None:
+    """The system loads one library at a time, so LLVM's goes last, beside our own imports."""
+    for name in ("PIL.PngImagePlugin", "deflate", "hashlib", "queue", "numpy"):
+        importlib.import_module(name)
+    importlib.import_module("quantize.kernels.host").preload()

@@ -1,6 +1,5 @@
 """The options that commands share. Defaults and checks belong to `quantize.options`."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -167,5 +166,4 @@ def common(kind: type[FitOptions], output: str) -> Decorator:
 
 def take(kind: type[Options], given: dict[str, Any]) -> Options:
     """Take the options that Python has too out of what was `given`."""
-    values = {field.name: given.pop(field.name) for field in dataclasses.fields(kind)}
-    return kind(**{name: value for name, value in values.items() if value is not None})
+    return kind(**{name: given.pop(name) for name in kind.declared()})

@@ -1,7 +1,7 @@
 """What the k-means needs to know of a picture: weighted colours, and which of them lie flat."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,7 @@ _CROWD, _CROWD_LEVELS, _CROWD_SHARE = 2, 8, 1 / 3
 _NEVER_A_STEP = 1 / 8  # The share of the picture from which a colour is flat in any company.
 
 
-@dataclass(frozen=True)
-class Colours:
+class Colours(NamedTuple):
     draw: Callable[[int], tuple[np.ndarray, np.ndarray]]  # About n visible colours, with weights.
     exact: np.ndarray | None  # Every visible colour, where there are few.
     transparent: bool  # Whether any pixel has alpha 0.

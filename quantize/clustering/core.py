@@ -1,6 +1,6 @@
 """Weighted k-means on four-feature points: seed, train, and keep the best of the restarts."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,14 +31,12 @@ _SEEDING_SHARE = 8  # Seeds come from one point in this many.
 _SPARE_SEEDS = 64
 
 
-@dataclass(frozen=True)
-class Points:
+class Points(NamedTuple):
     planes: np.ndarray  # 4 x n float32, each within about 256 of zero.
     weights: np.ndarray  # n float32
 
 
-@dataclass(frozen=True)
-class Clusters:
+class Clusters(NamedTuple):
     centroids: np.ndarray  # k x 4 float32
     n_iter: int
     stop_reason: str

@@ -1,6 +1,5 @@
 """Fits for every k up to a limit, and the one rule that picks a k from them."""
 
-
 import numpy as np
 
 from quantize.clustering import core

@@ -18,13 +18,15 @@ from quantize.options import ImageOptions
 NO_COLOURS = np.empty(0, np.uint32)
 
 _LARGE_FLAT = 0.01  # The share of the picture from which a flat colour is locked before the fit.
-_MAJORITY = 0.5  # Any other colour becomes the entry of a cluster in which it has this much weight.
+_MAJORITY = (
+    0.35  # Any other colour becomes the entry of a cluster in which it has this much weight.
+)
 # During the fit, translucent colours lie this many levels of alpha further from the opaque ones,
 # so that few clusters hold both. One that does is opaque from this share of its weight.
-_ALPHA_GAP, _OPAQUE_SHARE = 8, 0.1
+_ALPHA_GAP, _OPAQUE_SHARE = 5, 0.1
 # The eye finds a small patch of a lone colour, whatever its area. In the weighted space, seeding
 # raises light points towards this share of the mean weight, by up to this factor.
-_ACCENT_WEIGHT, _ACCENT_GAIN = 0.25, 30.0
+_ACCENT_WEIGHT, _ACCENT_GAIN = 0.25, 48.0
 
 
 def fit_palette(

@@ -1,10 +1,9 @@
 """`quantize.kmeans`: the core, for any points of one to four coordinates."""
 
-import dataclasses
 import math
 import numbers
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,8 +23,7 @@ _SPAN = 1 << 18  # Points that one thread labels at a time.
 _LARGEST = 1e150  # Beyond it, squared distances overflow.
 
 
-@dataclass(frozen=True)
-class Quality:
+class Quality(NamedTuple):
     """How well centroids describe points."""
 
     inertia: float  # The weighted sum of squared distances to the nearest centroid.
@@ -122,7 +120,7 @@ def kmeans(points: Any, k: int, *, weights: Any = None, **options: Any) -> KMean
     Options: `algorithm`, `init`, `restarts`, `max_iter`, `tol`, `batch_size`, `effort`, `seed` and
     `jobs`.
     """
-    settings = FitOptions.of(options)
+    settings = FitOptions(**options)
     if isinstance(k, bool) or not isinstance(k, numbers.Integral) or k < 1:
         raise OptionError(f"k must be a whole number of 1 or more, not {k!r}")
     data, k = PointSet(points, weights), int(k)
@@ -142,7 +140,7 @@ def kmeans(points: Any, k: int, *, weights: Any = None, **options: Any) -> KMean
         labels=labels,
         n_iter=fit.n_iter,
         stop_reason=fit.stop_reason,
-        **dataclasses.asdict(quality),
+        **quality._asdict(),
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from quantize.colour.pixels import bounding_box, is_opaque
+from quantize.colour.pixels import is_opaque
 from quantize.colour.spaces import XYB
 from quantize.colour.visibility import gaussian
 from quantize.kernels import similarity
@@ -25,19 +25,9 @@ for _place, _weight in {
 }.items():  # fmt: skip
     _WEIGHTS[_place] = _weight
 
-_SMALL_SUBJECT, _LEAST_SUBJECT = 0.35, 16  # A share of the area, and a side.
 _LEAST_SIDE = 8  # Of a scale that counts.
 _BACKGROUNDS = (25.5, 229.5)  # A picture with alpha scores the worse of its looks on these greys.
 _BAND_PIXELS, _BAND_ROWS = 1 << 20, 512  # Bands are scored apart, and tall enough for every scale.
-
-
-def content_box(pixels: np.ndarray) -> tuple[slice, slice]:
-    """The part to score: all, unless a plain surround would hide the errors of a small subject."""
-    box = bounding_box(pixels != pixels[0, 0])
-    small = (
-        pixels[box].size < _SMALL_SUBJECT * pixels.size and min(pixels[box].shape) >= _LEAST_SUBJECT
-    )
-    return box if small else (slice(None), slice(None))
 
 
 def score(original: np.ndarray, other: Callable[[slice], np.ndarray], jobs: int = 1) -> float:

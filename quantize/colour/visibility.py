@@ -13,8 +13,8 @@ from quantize.kernels.texture import BLOCK, BLOCK_SHIFT
 from quantize.threads import spans, spread
 
 # Variances of luma at which each scale's share of the weight halves, and the reach of each in blocks.
-_FINE_CONTRAST, _COARSE_CONTRAST = 54.0, 52.0
-_FINE_REACH, _COARSE_REACH = 0.6, 3.0
+_FINE_CONTRAST, _COARSE_CONTRAST = 120.0, 52.0
+_FINE_REACH, _COARSE_REACH = 0.6, 2.4
 _FINE_SHARE = 0.55
 _FLOOR = 0.014  # No texture hides everything.
 _BAND_PIXELS = 1 << 21

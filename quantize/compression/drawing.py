@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from quantize.colour.counting import look_up, table_of
+from quantize.colour.pixels import bounding_box
 from quantize.colour.spaces import SPACES
 from quantize.compression.fitting import Palettes
 from quantize.compression.ordering import without_unused
@@ -26,6 +27,7 @@ _FINE_ERROR = 12.0
 # A search steps down through these numbers of colours while their error is below the rate.
 _LADDER = (184, 132, 96, 68, 48, 32, 16, 11, 8, 6, 4, 3, 2, 1)
 _ERROR_PER_RATE, _ERROR_PER_STEP = 1.0, 1.2
+_SMALL_SUBJECT, _LEAST_SUBJECT = 0.35, 16  # A share of the area, and a side.
 _FLICKER = 2  # Levels by which a lossy source changes a pixel that is meant to be still.
 
 
@@ -44,6 +46,14 @@ class Drawer:
         return Indexed(
             palette, look_up(self.picture.frames, table, int((palette < VISIBLE).argmax()))
         )
+
+    @cached_property
+    def subject(self) -> tuple[slice, slice]:
+        """The part to score: all, unless a plain surround would hide a small subject's errors."""
+        pixels = self.picture.pixels
+        inner = pixels[box := bounding_box(pixels != pixels[0, 0])]
+        small = inner.size < _SMALL_SUBJECT * pixels.size and min(inner.shape) >= _LEAST_SUBJECT
+        return box if small else (slice(None), slice(None))
 
     def default(self) -> Indexed:
         return self.exact or self.draw(0, self.palettes.most)

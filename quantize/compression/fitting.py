@@ -71,7 +71,7 @@ class Palettes:
                     return self.of(0) if np.isin(own[own >= VISIBLE], self.of(0)).all() else None
                 if len(own) <= self.most:
                     spare = self._animated and own.min() >= VISIBLE and 16 < len(own) < self.most
-                    return ordered(np.append(own, np.uint32([0] * spare)), self._pixels)
+                    return ordered(np.append(own, np.zeros(int(spare), np.uint32)), self._pixels)
         return None
 
     def of(self, k: int) -> np.ndarray:

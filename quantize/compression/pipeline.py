@@ -15,7 +15,7 @@ from quantize.options import CompressOptions
 
 def compress(image: ImageLike, **options: Any) -> Compressed:
     """Rebuild an image from a palette. The keywords are the options of `quantize compress`."""
-    settings = CompressOptions.of(options)
+    settings = CompressOptions(**options)
     with naming(image):
         return compress_picture(read_picture(image, settings), settings)
 

@@ -1,7 +1,5 @@
 """Bringing a picture into the terms of the file that it will become."""
 
-import dataclasses
-
 import numpy as np
 from PIL import Image
 
@@ -26,13 +24,13 @@ def prepared(picture: Picture, options: CompressOptions) -> Picture:
     if options.format == "gif" or options.palette is not None or options.keep:
         picture = in_srgb(picture)
     if options.metadata != "keep":
-        picture = dataclasses.replace(picture, notes=Notes())
+        picture = picture._replace(notes=Notes())
     if (options.format == "gif" or options.matte) and not is_opaque(picture.pixels):
         pixels = np.empty_like(picture.pixels)
         for rows in strips(pixels):
             pixels[rows] = _hardened(picture.pixels[rows], options.matte)
         if not np.array_equal(pixels, picture.pixels):
-            picture = dataclasses.replace(picture, frames=pixels.reshape(picture.frames.shape))
+            picture = picture._replace(frames=pixels.reshape(picture.frames.shape))
     return picture
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from functools import cached_property
 
-from quantize.colour.score import content_box, score
 from quantize.compression.drawing import Drawer
 from quantize.compression.encoding import encode
 from quantize.errors import BudgetError
@@ -22,16 +21,16 @@ _CLOSE = 0.02  # In coarseness: no use looking between two trials this near.
 class Trial:
     """One drawing. Its score and its bytes are worked out when first asked for."""
 
-    def __init__(
-        self, drawer: Drawer, indexed: Indexed, box: Callable[[], tuple[slice, slice]]
-    ) -> None:
-        self.indexed, self._drawer, self._box = indexed, drawer, box
+    def __init__(self, drawer: Drawer, indexed: Indexed) -> None:
+        self.indexed, self._drawer = indexed, drawer
 
     @cached_property
     def score(self) -> float:
         if self.indexed is self._drawer.exact:
             return 100.0
-        box, palette = self._box(), self.indexed.palette
+        from quantize.colour.score import score  # Most runs need not wait for it to compile.
+
+        box, palette = self._drawer.subject, self.indexed.palette
         original, indices = self._drawer.picture.pixels[box], self.indexed.indices[box]
         return score(
             original, lambda rows: palette.take(indices[rows]), self._drawer.options.threads
@@ -60,12 +59,8 @@ class Search:
             trial = self._reaching(least)
         return self._within(budget) if budget is not None and len(trial.data) > budget else trial
 
-    @cached_property
-    def _box(self) -> tuple[slice, slice]:
-        return content_box(self._drawer.picture.pixels)
-
     def _trial(self, indexed: Indexed) -> Trial:
-        return Trial(self._drawer, indexed, lambda: self._box)
+        return Trial(self._drawer, indexed)
 
     def _reaching(self, quality: float) -> Trial:
         def loss(points: float) -> float:

@@ -49,7 +49,7 @@ class Elbow:
 def choose_k(image_or_points: Any, **options: Any) -> Elbow:
     """Fit every k up to `max_k` (32) to an image's colours, or to n x 1..4 points."""
     with naming(image_or_points):
-        return trace_curve(image_or_points, ElbowOptions.of(options))
+        return trace_curve(image_or_points, ElbowOptions(**options))
 
 
 def trace_curve(source: Any, options: ElbowOptions) -> Elbow:

@@ -2,8 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +18,7 @@ _DOTS = 2500
 _LINE, _MARK = "#33658a", "#d1495b"
 
 
-@dataclass(frozen=True)
-class Fits:
+class Fits(NamedTuple):
     points: Points
     centroids: list[np.ndarray]  # For k from 1 up.
     image: np.ndarray | None  # Small, and absent for plain points.

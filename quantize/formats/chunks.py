@@ -2,9 +2,10 @@
 
 import os
 import struct
-import zlib
 from collections.abc import Container, Iterator
 from typing import IO
+
+import deflate
 
 from quantize.formats.picture import Chunk
 
@@ -16,14 +17,14 @@ XMP_KEYWORD = b"XML:com.adobe.xmp\0"
 
 def chunk(kind: bytes, *parts: bytes | bytearray) -> list[bytes | bytearray]:
     """A chunk whose data is `parts`, in pieces that are joined once, with the rest of the file."""
-    check = zlib.crc32(kind)
+    check = deflate.crc32(kind)
     for part in parts:
-        check = zlib.crc32(part, check)
+        check = deflate.crc32(part, check)
     return [struct.pack(">I4s", sum(map(len, parts)), kind), *parts, struct.pack(">I", check)]
 
 
 def read_chunks(file: IO[bytes], kinds: Container[bytes] | None = None) -> Iterator[Chunk]:
-    """The chunks of these kinds, or of all. A file that is cut short or fails a checksum raises."""
+    """The chunks of these kinds, checked, or else all, unchecked. A file cut short raises."""
     size, kind = file.seek(0, os.SEEK_END), b""
     place = len(SIGNATURE)
     while kind != b"IEND" and place != size:  # Viewers forgive a missing end marker.
@@ -34,7 +35,7 @@ def read_chunks(file: IO[bytes], kinds: Container[bytes] | None = None) -> Itera
             raise EOFError("the file ends inside a chunk")
         if kinds is None or kind in kinds:
             data = file.read(length)
-            if file.read(4) != chunk(kind, data)[-1]:
+            if kinds is not None and file.read(4) != chunk(kind, data)[-1]:
                 raise ValueError(
                     f"the checksum of its {kind.decode('ascii', 'replace')} chunk is wrong"
                 )

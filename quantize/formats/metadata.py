@@ -24,8 +24,8 @@ _TIFF_NOTES = (270, 271, 272, 305, 306, 315, 33432, ExifTags.IFD.Exif, ExifTags.
 def describe(image: Image.Image, file: IO[bytes] | None) -> tuple[int, Appearance, Notes]:
     """The EXIF orientation still to be applied, and the rest as it is once that is done."""
     chunks = _png_chunks(file) if file and image.format == "PNG" else []
-    tags, exif = _exif(image)
-    orientation = tags.get(_TAG.Orientation)
+    tags, exif = _exif(image, dict(chunks).get(b"eXIf"))
+    orientation = tags.get(_TAG.Orientation, 1)
     if orientation not in range(2, 9):
         orientation = 1
     elif exif:
@@ -49,7 +49,9 @@ def describe(image: Image.Image, file: IO[bytes] | None) -> tuple[int, Appearanc
         exif=exif,
         xmp=xmp and _XMP_ORIENTATION.sub(rb"\g<1>1", xmp),
         comment=None if image.format == "PNG" else _as_bytes(image.info.get("comment")),
-        chunks=tuple(c for c in chunks if c[0] in TEXT_CHUNKS and not c[1].startswith(XMP_KEYWORD)),
+        chunks=tuple(
+            c for c in chunks if c[0] in TEXT_CHUNKS and not (xmp and c[1].startswith(XMP_KEYWORD))
+        ),
     )
     return int(orientation), Appearance(icc, colours, density, absolute), notes
 
@@ -59,15 +61,22 @@ def _as_bytes(value: Any) -> bytes | None:
 
 
 def _png_chunks(file: IO[bytes]) -> list[Chunk]:
-    """The chunks that can travel, less those that a viewer would pass over as invalid."""
+    """The chunks that can travel, less those that a viewer would pass over as invalid.
+
+    The pixels' own chunks are read for their checksums, which Pillow does not look at.
+    """
     return [
         (kind, data)
-        for kind, data in read_chunks(file, (*COLOUR_CHUNKS, *TEXT_CHUNKS, b"pHYs"))
-        if len(data) == _CHUNK_SIZES.get(kind, len(data)) and (kind != b"gAMA" or any(data))
+        for kind, data in read_chunks(
+            file, (*COLOUR_CHUNKS, *TEXT_CHUNKS, b"pHYs", b"eXIf", b"IDAT")
+        )
+        if kind != b"IDAT"
+        and len(data) == _CHUNK_SIZES.get(kind, len(data))
+        and (kind != b"gAMA" or any(data))
     ]
 
 
-def _exif(image: Image.Image) -> tuple[dict[int, Any], bytes | None]:
+def _exif(image: Image.Image, raw: bytes | None) -> tuple[dict[int, Any], bytes | None]:
     """The main tags and the raw block. As in a browser, a damaged one counts for nothing."""
     with contextlib.suppress(Exception):
         tags = Image.Exif()
@@ -76,7 +85,7 @@ def _exif(image: Image.Image) -> tuple[dict[int, Any], bytes | None]:
             for tag in stated.keys() & _TIFF_NOTES:
                 tags[tag] = stated.get_ifd(tag) if tag in list(ExifTags.IFD) else stated[tag]
             return {}, tags.tobytes()[6:] if tags else None  # Pillow has turned a TIFF already.
-        if raw := image.info.get("exif"):
+        if raw := raw or image.info.get("exif"):
             tags.load(raw)
             return dict(tags), raw.removeprefix(b"Exif\0\0")
     return {}, None
@@ -115,7 +124,7 @@ def _container_profile(head: bytes, icc: bytes | None) -> bytes | None:
     """The first colour box of an AVIF or HEIF is the picture's; later ones describe its aids."""
     found = re.search(rb"colr(?:nclx(....)|prof|rICC)", head, re.DOTALL)
     if found and found[1]:
-        return profiles.from_code_points(*struct.unpack(">HH", found[1])) if not icc else icc
+        return icc or profiles.from_code_points(*struct.unpack(">HH", found[1]))
     if icc and (tag := re.search(rb"cicp\0\0\0\0.(.)", icc, re.DOTALL)):
         profiles.refuse_hdr(tag[1][0])
     return icc

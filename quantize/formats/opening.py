@@ -6,13 +6,14 @@ import importlib
 import io
 import logging
 import os
+import struct
 import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from quantize.errors import InputError, NotAnImageError, QuantizeError, cause
 
@@ -119,16 +120,25 @@ def opened(content: bytes | Path, limit: int) -> Iterator[Image.Image]:
             "TGA",
         )
         with guarded(limit, kind):
-            try:
-                image = Image.open(file, formats=_readers(kind))
-            except UnidentifiedImageError:
-                if kind in _WEAK_SIGNATURES:
-                    raise NotAnImageError(
-                        f"not an image that can be read ({', '.join(_FORMATS)})"
-                    ) from None
-                raise InputError(_why_unreadable(kind, file)) from None
+            image = _identify(file, kind)
+            if image is None and kind in _WEAK_SIGNATURES:
+                raise NotAnImageError(f"not an image that can be read ({', '.join(_FORMATS)})")
+            if image is None:
+                raise InputError(_why_unreadable(kind, file))
             with contextlib.closing(image):
                 yield image
+
+
+def _identify(file: IO[bytes], kind: str) -> Image.Image | None:
+    """As `Image.open` does, but without first importing the plugins of five other formats."""
+    for reader in _readers(kind):
+        factory, accepts = Image.OPEN[reader]
+        file.seek(0)
+        if accepts is None or accepts(file.read(16)) is True:
+            file.seek(0)
+            with contextlib.suppress(SyntaxError, IndexError, TypeError, struct.error):
+                return factory(file, "")
+    return None
 
 
 @functools.cache

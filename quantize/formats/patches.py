@@ -1,8 +1,7 @@
 """Storing only what changes from one frame to the next."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from quantize.kernels.colour import OPAQUE, VISIBLE
 Encoded = TypeVar("Encoded", bytes, bytearray)
 
 
-@dataclass(frozen=True)
-class Patch:
+class Patch(NamedTuple):
     left: int
     top: int
     indices: np.ndarray

@@ -1,7 +1,7 @@
 """A decoded image, and an image made of palette indices."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from quantize.errors import InputError, cause
 Chunk = tuple[bytes, bytes]  # A PNG chunk's type and data.
 
 
-@dataclass(frozen=True)
-class Appearance:
+class Appearance(NamedTuple):
     """What is needed to show pixels rightly. It is always kept."""
 
     icc: bytes | None = None  # An RGB profile.
@@ -20,8 +19,7 @@ class Appearance:
     absolute: bool = True  # or else only their ratio.
 
 
-@dataclass(frozen=True)
-class Notes:
+class Notes(NamedTuple):
     """What a file says about itself. It is stripped unless asked for."""
 
     exif: bytes | None = None  # Without the "Exif" prefix.
@@ -30,14 +28,12 @@ class Notes:
     chunks: tuple[Chunk, ...] = ()  # A PNG's text and time.
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(NamedTuple):
     delays: tuple[float, ...]  # Milliseconds.
     plays: int  # 0 is for ever.
 
 
-@dataclass(frozen=True)
-class Original:
+class Original(NamedTuple):
     """The file that a picture came from."""
 
     content: bytes | Path  # A large file stays on disk.
@@ -53,11 +49,10 @@ class Original:
             raise InputError(cause(error)) from error
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     frames: np.ndarray  # Frames x height x width packed pixels, upright. Never written to.
-    appearance: Appearance = field(default_factory=Appearance)
-    notes: Notes = field(default_factory=Notes)
+    appearance: Appearance = Appearance()
+    notes: Notes = Notes()
     timing: Timing | None = None
     original: Original | None = None
 
@@ -67,8 +62,7 @@ class Picture:
         return self.frames.reshape(-1, self.frames.shape[2])
 
 
-@dataclass(frozen=True)
-class Indexed:
+class Indexed(NamedTuple):
     palette: np.ndarray  # Packed pixels.
     frames: np.ndarray  # Frames x height x width indices.
     # The deflate blocks of a still image's unfiltered 8-bit PNG rows, if choosing them made any.

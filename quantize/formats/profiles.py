@@ -1,6 +1,5 @@
 """Colour profiles: making one from what a file says of its colours, and converting to sRGB."""
 
-import dataclasses
 import functools
 import io
 import struct
@@ -143,5 +142,5 @@ def in_srgb(picture: Picture) -> Picture:
     before = picture.pixels
     after = pixels_in_srgb(before, picture.appearance)
     frames = picture.frames if after is before else after.reshape(picture.frames.shape)
-    appearance = dataclasses.replace(picture.appearance, icc=None, chunks=())
-    return dataclasses.replace(picture, frames=frames, appearance=appearance)
+    appearance = picture.appearance._replace(icc=None, chunks=())
+    return picture._replace(frames=frames, appearance=appearance)

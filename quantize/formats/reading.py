@@ -3,9 +3,8 @@
 import contextlib
 import math
 import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -16,6 +15,7 @@ from quantize.formats import levels
 from quantize.formats.metadata import describe
 from quantize.formats.opening import check_size, fetch, guarded, opened, stream_of
 from quantize.formats.picture import Original, Picture, Timing
+from quantize.formats.truecolour import decode_quickly
 from quantize.options import ImageOptions, is_path
 
 ImageLike = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
@@ -24,8 +24,7 @@ _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")  # In other formats, further frames a
 _SUBFILE_TYPE = 254  # Its lowest bit marks a TIFF's thumbnail.
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     format: str
     animated: bool
     pages: int
@@ -122,9 +121,12 @@ def _decode(
     image: Image.Image, options: ImageOptions, animated: bool, original: Original | None
 ) -> Picture:
     content = original.content if original else None
-    band = levels.band_reader(image, content)
     with stream_of(content) if content else contextlib.nullcontext() as file:
+        stored = decode_quickly(image, file) if file else None
+        band = levels.band_reader(image, content) if stored is None else image.crop
         orientation, appearance, notes = describe(image, file)
+    if stored is not None and orientation == 1:
+        return Picture(stored[None], appearance, notes, None, original)
     numbers, loop = _frames(image) if animated else range(1), image.info.get("loop")
     width, height = image.size[::-1] if orientation >= 5 else image.size
     frames, delays = np.empty((len(numbers), height, width), np.uint32), []
@@ -139,13 +141,15 @@ def _decode(
         target = levels.as_stored(frame, orientation)
         if target.shape != image.size[::-1]:
             raise InputError("a frame lies outside the animation's canvas")
-        levels.fill(target, image, band, options.threads)
+        if stored is None:
+            levels.fill(target, image, band, options.threads)
+        else:
+            target[:] = stored
         delays.append(float(image.info.get("duration") or 0))
     if image.format == "GIF":  # It counts repeats, and has no count if there are none.
         loop = 1 if loop is None else loop and loop + 1
-    return Picture(
-        frames, appearance, notes, Timing(tuple(delays), loop or 0) if animated else None, original
-    )
+    timing = Timing(tuple(delays), loop or 0) if animated else None
+    return Picture(frames, appearance, notes, timing, original)
 
 
 class _Canvas:

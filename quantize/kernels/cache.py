@@ -22,75 +22,56 @@ import numpy as np
 
 from quantize.atomic import write_atomically
 from quantize.errors import OutputError
+from quantize.kernels import host
 
 Entry = Callable[[Any], int]
 
-# Called before each compilation, so that the command line can explain the wait.
-listeners: list[Callable[[], None]] = []
+declared: list[str] = []  # The kernels of the modules imported so far, as "module.function".
+listeners: list[
+    Callable[[], None]
+] = []  # Told before compiling, so that they can explain the wait.
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
-_entries: dict[Callable[..., Any], Entry] = {}
-_engines: list[Any] = []  # They own the loaded code.
+_entries: dict[str, Entry] = {}
+_compiled: dict[str, bytes] = {}  # By this process, whether or not they could be stored.
 _lock = threading.Lock()
 
 
-def entry(function: Callable[..., Any]) -> Entry:
-    """The machine code of `function`, as a C function of one block of argument words."""
-    if function not in _entries:
+def entry(name: str) -> Entry:
+    """A kernel's machine code, as a C function of one block of argument words."""
+    if name not in _entries:
         with _lock:
-            if function not in _entries:
-                name = f"{function.__module__.rpartition('.')[2]}_{function.__name__}"
-                _entries[function] = _load(name, _object_code(name, function))
-    return _entries[function]
+            if name not in _entries:
+                _entries[name] = _SIGNATURE(host.load(name, _stored(name) or _compile(name)))
+    return _entries[name]
 
 
-def _object_code(name: str, function: Callable[..., Any]) -> bytes:
-    path = _folder() / name
+def _stored(name: str) -> bytes | None:
     with contextlib.suppress(OSError):
-        stored = path.read_bytes()
-        if stored[:_DIGEST_BYTES] == _digest(name, stored[_DIGEST_BYTES:]):
-            return stored[_DIGEST_BYTES:]
+        content = (_folder() / name).read_bytes()
+        if content[:_DIGEST_BYTES] == _digest(name, content[_DIGEST_BYTES:]):
+            return content[_DIGEST_BYTES:]
+    return _compiled.get(name)
+
+
+def _compile(name: str) -> bytes:
+    """Along with every other missing kernel in sight, which lets the cores share the work."""
+    from quantize.kernels.workers import compile_all
+
+    def keep(name: str, code: bytes) -> None:
+        _compiled[name] = code
+        with contextlib.suppress(OutputError):  # Without a writable cache, every run compiles.
+            write_atomically(_folder() / name, _digest(name, code) + code)
+
     for listener in listeners:
         listener()
-    from quantize.kernels.compiler import compile_kernel
-
-    code = compile_kernel(function, name, machine(), _bounds_checked())
-    with contextlib.suppress(OutputError):  # Without a writable cache, every run compiles.
-        write_atomically(path, _digest(name, code) + code)
-    return code
-
-
-def _load(name: str, code: bytes) -> Entry:
-    import llvmlite.binding as llvm
-
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    _engines.append(engine)
-    return _SIGNATURE(engine.get_function_address(name))
-
-
-def machine() -> Any:
-    """An LLVM target for this CPU."""
-    import llvmlite.binding as llvm
-
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    cpu, features = _cpu()
-    return target.create_target_machine(cpu, features, opt=3, codemodel="jitdefault", jit=True)
-
-
-@functools.cache
-def _cpu() -> tuple[str, str]:
-    import llvmlite.binding as llvm
-
-    try:
-        features = llvm.get_host_cpu_features().flatten()
-    except RuntimeError:  # LLVM cannot list them on every platform; the name then implies them.
-        features = ""
-    return llvm.get_host_cpu_name(), features
+    compile_all(
+        [other for other in declared if other == name or not _stored(other)],
+        _bounds_checked(),
+        keep,
+    )
+    return _compiled[name]
 
 
 def _bounds_checked() -> bool:
@@ -104,7 +85,7 @@ def _key() -> str:
     numba = importlib.util.find_spec("numba")
     assert numba is not None and numba.origin is not None
     files = [Path(numba.origin).with_name("_version.py"), *Path(__file__).parent.glob("*.py")]
-    facts = (sys.version, sys.platform, np.__version__, llvmlite.__version__, _cpu())
+    facts = (sys.version, sys.platform, np.__version__, llvmlite.__version__, host.cpu())
     key = hashlib.sha256(repr((facts, _bounds_checked())).encode())
     for file in sorted(files, key=lambda file: file.name):
         key.update(file.read_bytes())

@@ -11,7 +11,7 @@ from numba.core import cgutils, types
 from numba.extending import register_jitable
 from numba.np.arrayobj import populate_array
 
-from quantize.kernels import declare, lowering
+from quantize.kernels import declare, host, lowering
 
 _WORD = ir.IntType(64)
 _STATUS = ir.IntType(32)
@@ -27,14 +27,14 @@ lowering.register()
 _registered: set[Callable[..., Any]] = set()
 
 
-def compile_kernel(function: Callable[..., Any], name: str, machine: Any, checked: bool) -> bytes:
+def compile_kernel(function: Callable[..., Any], name: str, checked: bool) -> bytes:
     """Object code that exports `int32 name(int64 *words)`, which returns 0 on success."""
     module = build_module(function, name, checked)
-    # Such a call would work now, and crash the next run, which does not import Numba.
+    # Such a call would crash the program that loads the code, which does not import Numba.
     needed = [callee.name for callee in module.functions if callee.is_declaration]
     if any(symbol.startswith(("numba_", "NRT_", "Py")) for symbol in needed):
         raise TypeError(f"{name} needs Numba's runtime: it calls {', '.join(needed)}")
-    return bytes(machine.emit_object(module))
+    return bytes(host.machine().emit_object(module))
 
 
 def build_module(function: Callable[..., Any], name: str, checked: bool) -> Any:
@@ -48,6 +48,13 @@ def build_module(function: Callable[..., Any], name: str, checked: bool) -> Any:
     compiled = numba.njit(signature, **options)(function).overloads[signature.args]
     module = llvm.parse_assembly(compiled.library.get_llvm_str())
     module.link_in(llvm.parse_assembly(str(_entry_point(compiled, name))))
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != name:
+            value.linkage = "internal"
+    machine, tuning = host.machine(), llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization = True
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
     return module
 
 

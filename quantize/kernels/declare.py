@@ -49,11 +49,14 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
     """
     kinds = [kind for name, kind in function.__annotations__.items() if name != "return"]
 
+    name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+    cache.declared.append(name)
+
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         words = [0, *_words(kinds, arguments)]
         block = (ctypes.c_int64 * len(words))(*words)
-        if cache.entry(function)(block):
+        if cache.entry(name)(block):
             raise IndexError(f"{function.__name__} went out of bounds")
         return block[0]
 

@@ -3,7 +3,7 @@
 The constants were tuned together, for the fewest bytes at equal SSIMULACRA2 without a worse FLIP.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,23 +16,25 @@ from quantize.kernels.colour import OPAQUE
 from quantize.kernels.lanes import WIDTH, padded
 from quantize.kernels.lattice import Prices, Search
 from quantize.kernels.literals import Entries, Row
-from quantize.mapping.target import Target, per_byte, strips
+from quantize.mapping.target import STRIP_PIXELS, Target, per_byte, strips
 from quantize.threads import spread
 
 _PRICES = Prices(
-    run=5.3, above=3.4, elsewhere=8.0, length=2.1, literal=5.7, surprise=0.7, hopeless=10.0
+    run=6.5, above=4.4, elsewhere=8.0, length=2.1, literal=5.7, surprise=0.45, hopeless=10.0
 )
-_FLAT_PRICES = _PRICES._replace(run=2.5, literal=3.0, hopeless=7.0)
-_GAINS = np.array([1.0, 0.42, 0.5, 1.0])  # Luma, red-green, blue-yellow and alpha.
+_FLAT_PRICES = Prices(
+    run=2.5, above=3.4, elsewhere=8.0, length=2.7, literal=3.0, surprise=0.7, hopeless=4.5
+)
+_GAINS = np.array([1.0, 0.42, 0.5, 0.8])  # Luma, red-green, blue-yellow and alpha.
 # Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
 _LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
-_HASH_STEPS = np.array([0.11, 0.15, 0.08, 0.08, 0.08])
+_HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
 _LIMIT = 36.0
+_LEAST_SPLIT = 300_000
 _BLOCK_TOKENS = 1 << 14  # Symbols that share a Huffman code.
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(NamedTuple):
     """The bargain between looks and bytes."""
 
     rate: float  # Lambda: the weighted squared error that is worth one bit.
@@ -102,8 +104,13 @@ def map_economically(
         )
         return _deflate(flat, distances) if deflated else b""
 
-    blocks = spread(work, strips(pixels), jobs)
+    blocks = spread(work, strips(pixels, _strip_size(pixels.size)), jobs)
     return stream[:, 1:], blocks if deflated else None
+
+
+def _strip_size(pixels: int) -> int:
+    """No copy reaches out of a strip, so each costs bytes. Two are worth it quite early."""
+    return min(max(_LEAST_SPLIT, pixels * 2 // 3), STRIP_PIXELS)
 
 
 def _entries(target: Target) -> tuple[Entries, np.ndarray, np.ndarray]:

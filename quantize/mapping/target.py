@@ -1,6 +1,6 @@
 """The palette as the mappers need it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ from quantize.threads import spans
 STRIP_PIXELS = 600_000
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     palette: np.ndarray  # Packed pixels.
     space: Space
     pinned: np.ndarray  # Colours that take their own entry, if they have one, and pass on no error.

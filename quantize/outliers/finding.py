@@ -59,7 +59,7 @@ class Outliers:
 
 def find_outliers(image: ImageLike, **options: Any) -> Outliers:
     """Flag pixels whose colour does not belong. The keywords are those of `quantize outliers`."""
-    settings = OutlierOptions.of(options)
+    settings = OutlierOptions(**options)
     with naming(image):
         picture = read_picture(image, settings)
     return inspect(picture, settings)
@@ -67,7 +67,7 @@ def find_outliers(image: ImageLike, **options: Any) -> Outliers:
 
 def learn_reference(reference: Any, **options: Any) -> Normal:
     """Learn once from known-good images or a palette, to pass as `reference` many times."""
-    return normal_of(OutlierOptions.of({**options, "reference": reference}))
+    return normal_of(OutlierOptions(**{**options, "reference": reference}))
 
 
 def inspect(picture: Picture, options: OutlierOptions) -> Outliers:

@@ -1,6 +1,6 @@
 """Which of a picture's colours form tiny islands, and how far those lie from the rest."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ _NATURAL_GAP = 20.0  # In RGB levels. The rare colours of a photograph lie up to
 _ROUNDS = 6  # Of following a chain of such colours.
 
 
-@dataclass(frozen=True)
-class Cells:
+class Cells(NamedTuple):
     """The occupied cells of a histogram."""
 
     numbers: np.ndarray

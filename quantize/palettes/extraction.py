@@ -55,7 +55,7 @@ class Palette:
 def extract_palette(image: ImageLike | Iterable[ImageLike], **options: Any) -> Palette:
     """The colours of an image and their shares. Several images give one shared palette."""
     options.pop("shared_palette", None)
-    settings = PaletteOptions.of(options)
+    settings = PaletteOptions(**options)
     if not isinstance(image, list | tuple | Iterator):
         with naming(image):
             return palette_of(read_pixels(image, settings), settings)

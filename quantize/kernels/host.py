@@ -1,0 +1,62 @@
+"""This machine as LLVM sees it, and loading object code into the process."""
+
+import contextlib
+import ctypes
+import functools
+import importlib.util
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+
+def preload() -> None:
+    """Start mapping LLVM's large library on another core, while Python goes on importing.
+
+    An import holds the GIL all through that. A call to the system's loader does not.
+    """
+
+    def work() -> None:
+        with contextlib.suppress(AttributeError, OSError, TypeError):  # It only saves time.
+            package = Path(importlib.util.find_spec("llvmlite").origin).parent  # type: ignore[union-attr, arg-type]
+            for library in package.glob("binding/libllvmlite.*"):
+                ctypes.CDLL(None).dlopen(os.fsencode(library), os.RTLD_NOW)
+
+    threading.Thread(target=work, daemon=True).start()
+
+
+@functools.cache
+def cpu() -> tuple[str, str]:
+    """Its name and its features."""
+    import llvmlite.binding as llvm
+
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every platform; the name then implies them.
+        features = ""
+    return llvm.get_host_cpu_name(), features
+
+
+def machine() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(*cpu(), opt=3, codemodel="jitdefault", jit=True)
+
+
+def load(name: str, code: bytes) -> int:
+    """The address of the one function that `code` exports. One thread may call this at a time."""
+    import llvmlite.binding as llvm
+
+    _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
+    _engine().finalize_object()
+    return _engine().get_function_address(name)
+
+
+@functools.cache
+def _engine() -> Any:
+    import llvmlite.binding as llvm
+
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine())

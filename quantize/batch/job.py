@@ -3,14 +3,13 @@
 import contextlib
 import dataclasses
 import os
-import threading
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from quantize.atomic import write_atomically
+from quantize.batch import budget
 from quantize.batch.tasks import IMAGE_SUFFIXES, STREAM, Outcome, Task, unprocessed
 from quantize.errors import NotAnImageError, OutputError, QuantizeError, cause
 from quantize.formats.opening import fetch
@@ -19,30 +18,7 @@ from quantize.options import ImageOptions
 
 Options = TypeVar("Options", bound=ImageOptions)
 
-_PIXELS_IN_FLIGHT = 48_000_000  # In one process. A larger image waits until it is alone.
 _WORTH_THREADS = 4_000_000  # Such images use every core, since few of them are in flight at once.
-
-
-class _Budget:
-    def __init__(self) -> None:
-        self._held, self._turn, self._changed = 0, threading.Lock(), threading.Condition()
-
-    @contextlib.contextmanager
-    def holding(self, pixels: int) -> Iterator[None]:
-        with self._turn, self._changed:  # One waits at a time, so small images cannot starve it.
-            self._changed.wait_for(
-                lambda: not self._held or self._held + pixels <= _PIXELS_IN_FLIGHT
-            )
-            self._held += pixels
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._held -= pixels
-                self._changed.notify()
-
-
-_budget = _Budget()
 
 
 class Policy(NamedTuple):
@@ -143,7 +119,7 @@ class Job(Generic[Options]):
         if self.policy.crowded and header.pixels < _WORTH_THREADS:
             options = options.replaced(jobs=1)
         outcome = Outcome({"input": task.input, "status": "ok"})
-        with _budget.holding(header.pixels):
+        with budget.holding(header.pixels):
             if several:  # Backwards, so that the first page's output shows that all are there.
                 pages = [
                     self.process(

@@ -5,13 +5,13 @@ import os
 import queue
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import Any, NamedTuple
 
 from quantize.atomic import is_partial
 from quantize.batch.job import Job
 from quantize.batch.tasks import Outcome, Task, unprocessed
-from quantize.errors import cause
+from quantize.errors import QuantizeError, cause
 
 _WRITE_SECONDS = 0.5  # A partial file that lasts longer than this is not being written.
 
@@ -38,22 +38,17 @@ class Crew(NamedTuple):
             if outcome := job.screen(task):
                 yield outcome
                 continue
-            flying[future := self.executor.submit(job, task)] = task
+            try:
+                flying[future := self.executor.submit(job, task)] = task
+            except BrokenExecutor as error:
+                raise QuantizeError(
+                    "a worker was killed; --skip-existing finishes the job"
+                ) from error
             future.add_done_callback(landed.put)
-            while len(flying) >= 2 * self.hands or not landed.empty():
+            while len(flying) >= 3 * self.hands or not landed.empty():
                 yield land()
         while flying:
             yield land()
-
-
-@contextlib.contextmanager
-def local_crew(jobs: int) -> Iterator[Crew]:
-    """Even one file runs on a thread, which leaves the main one free to hear Ctrl-C."""
-    executor = ThreadPoolExecutor(jobs)
-    try:
-        yield Crew(executor, jobs)
-    finally:
-        executor.shutdown(wait=False, cancel_futures=True)
 
 
 def sweep(tasks: Sequence[Task]) -> None:

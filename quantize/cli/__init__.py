@@ -24,8 +24,8 @@ def main() -> NoReturn:
 
         code = run(sys.argv[1:])
     except _Stopped as stopped:
-        abandon_writes()
         code = 128 + stopped.args[0]
+    abandon_writes()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()

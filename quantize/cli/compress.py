@@ -94,9 +94,7 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
     run.refuse_terminal()
     options, reporter = options.replaced(format=run.format(options.format, FORMATS)), _Reporter(run)
 
-    with run.started(
-        reporter, options.threads, folder_mark=None if in_place else _MARK, file_mark=_MARK
-    ) as batch:
+    with run.started(reporter, folder_mark=None if in_place else _MARK, file_mark=_MARK) as batch:
         from quantize.batch.compressing import CompressJob, CompressSurvey, InPlaceJob, with_palette
 
         pool = (

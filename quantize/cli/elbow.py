@@ -46,7 +46,7 @@ def elbow(image: str, **given: Any) -> int:
     options, run = shared.take(ElbowOptions, given), Run(inputs=[image], **given)
     run.refuse_terminal()
     kind, reporter = run.format(None, PLOT_FORMATS) or "png", _Reporter(run)
-    with run.started(reporter, options.threads) as batch:
+    with run.started(reporter) as batch:
         from quantize.batch.charting import ElbowJob
 
         batch.work(ElbowJob(options, run.policy(), kind))

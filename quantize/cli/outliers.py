@@ -93,7 +93,7 @@ def outliers(fail_above: float | None, heat_map: bool, **given: Any) -> int:
     run.format(None, ("png",))
     reporter = _Reporter(run)
     reporter.limit = 1.0 if fail_above is None else fail_above
-    with run.started(reporter, options.threads, folder_mark="-outliers") as batch:
+    with run.started(reporter, folder_mark="-outliers") as batch:
         from quantize.batch.inspecting import OutlierJob
         from quantize.outliers.finding import normal_of
 

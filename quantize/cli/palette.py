@@ -69,9 +69,7 @@ def palette(shared_palette: bool, format: str | None, **given: Any) -> int:
     if kind in _BINARY:
         run.refuse_terminal()
     reporter.shared = shared_palette
-    with run.started(
-        reporter, options.threads, output=None if shared_palette else run.output
-    ) as batch:
+    with run.started(reporter, output=None if shared_palette else run.output) as batch:
         from quantize.batch.extracting import PaletteJob
 
         if shared_palette:

@@ -43,9 +43,7 @@ def run(arguments: Sequence[str]) -> int:
         )
         return _USAGE
     except (QuantizeError, OSError) as error:
-        abandon_writes()
         complain(cause(error))
         return 1
     except SystemExit as leaving:  # Shell completion ends this way, and so does a closed pipe.
-        abandon_writes()
         return int(leaving.code or 0)

@@ -118,7 +118,7 @@ class Reporter:
         self._compiling = True
 
     @contextlib.contextmanager
-    def progress(self, total: int, title: str = "") -> Iterator[Callable[[], None]]:
+    def progress(self, total: int, title: str) -> Iterator[Callable[[], None]]:
         if total < 2 or self.run.quiet or not sys.stderr.isatty():
             yield lambda: None
             return
@@ -132,7 +132,7 @@ class Reporter:
         )
         console = Console(file=sys.stderr)
         with progress.Progress(
-            title or self.command,
+            title,
             *columns,
             "left",
             console=console,

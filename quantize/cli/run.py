@@ -19,7 +19,6 @@ from quantize.options import format_named, format_of
 
 if TYPE_CHECKING:
     from quantize.batch.job import Job, Policy
-    from quantize.batch.running import Crew
     from quantize.clustering.pooling import Pool
 
 
@@ -82,22 +81,17 @@ class Run:
         return not self.dry_run and not (self.skip_existing and os.path.isfile(path))
 
     @contextlib.contextmanager
-    def started(self, reporter: Reporter, jobs: int, **changes: Any) -> Iterator["Batch"]:
+    def started(self, reporter: Reporter, **changes: Any) -> Iterator["Batch"]:
         """`changes` are to the request. At the end come the summary and the report."""
         _load_libraries()
-        from quantize.batch.running import local_crew, sweep
+        from quantize.batch.running import sweep
 
         tasks = discover(self.request._replace(**changes))
         if self.report and not self.dry_run:
             self.may_write(self.report)
             reporter.start_page(len(tasks))
-        if self.scheduler:
-            from quantize.batch.cluster import cluster_crew
-        with (
-            cluster_crew(self.scheduler) if self.scheduler else local_crew(jobs) as crew,
-            reporter.listening(),
-        ):
-            yield Batch(tasks, crew, reporter)
+        with reporter.listening():
+            yield Batch(tasks, reporter, self.scheduler)
         if not self.dry_run:
             sweep(tasks)
         reporter.finish()
@@ -107,17 +101,14 @@ class Run:
 
 class Batch(NamedTuple):
     tasks: list[Task]
-    crew: "Crew"
     reporter: Reporter
+    scheduler: str | None
 
     def work(self, job: "Job[Any]", *, namesakes: bool = False) -> None:
         if len(self.tasks) > 1:
             settle_names(self.tasks, job.endings(), namesakes)
         job = job.under(preview=self.reporter.page.side if self.reporter.page else 0)
-        with self.reporter.progress(len(self.tasks)) as advance:
-            for outcome in self.crew.run(job, self.tasks):
-                self.reporter.tell(outcome)
-                advance()
+        self._run(job, self.reporter.tell, self.reporter.command)
 
     def survey(
         self, job: "Job[Any]", otherwise: Callable[[Outcome], None] = lambda outcome: None
@@ -126,14 +117,26 @@ class Batch(NamedTuple):
         from quantize.clustering.pooling import Pool
 
         pool = Pool()
-        with self.reporter.progress(len(self.tasks), "pooling colours") as advance:
-            for outcome in self.crew.run(job, self.tasks):
-                for part in outcome.parts:
-                    pool.add(part)
-                if not outcome.parts:
-                    otherwise(outcome)
-                advance()
+
+        def take(outcome: Outcome) -> None:
+            for part in outcome.parts:
+                pool.add(part)
+            if not outcome.parts:
+                otherwise(outcome)
+
+        self._run(job, take, "pooling colours")
         return pool
+
+    def _run(self, job: "Job[Any]", take: Callable[[Outcome], None], title: str) -> None:
+        from quantize.batch.crews import crew_for
+
+        with (
+            crew_for(self.tasks, job.options.threads, self.scheduler) as crew,
+            self.reporter.progress(len(self.tasks), title) as advance,
+        ):
+            for outcome in crew.run(job, self.tasks):
+                take(outcome)
+                advance()
 
 
 def _load_libraries() -> None:

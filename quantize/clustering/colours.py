@@ -26,6 +26,7 @@ _NEVER_A_STEP = 1 / 8  # The share of the picture from which a colour is flat in
 
 class Colours(NamedTuple):
     draw: Callable[[int], tuple[np.ndarray, np.ndarray]]  # About n visible colours, with weights.
+    pixels: int  # How many were summarised, or at least how many colours.
     exact: np.ndarray | None  # Every visible colour, where there are few.
     transparent: bool  # Whether any pixel has alpha 0.
     flats: np.ndarray  # The colours of flat areas, the largest first,
@@ -38,7 +39,11 @@ def summarise(pixels: np.ndarray, seed: int, weights: Weights = UNIFORM) -> Colo
         return from_histogram(*counted, flats, seed)
     sampler = Sampler(pixels, weights, seed)
     return Colours(
-        lambda size: _visible(*sampler.draw(size)[1:]), None, sampler.transparent, *flats
+        lambda size: _visible(*sampler.draw(size)[1:]),
+        pixels.size,
+        None,
+        sampler.transparent,
+        *flats,
     )
 
 
@@ -64,7 +69,9 @@ def from_histogram(
             return every
         return Sampler(every[0][None], Weights(every[1][None], 0), seed).draw(size)[1:]
 
-    return Colours(draw, every[0], len(every[0]) < len(colours), *flats)
+    return Colours(
+        draw, max(len(colours), int(totals.sum())), every[0], len(every[0]) < len(colours), *flats
+    )
 
 
 def flat_areas(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

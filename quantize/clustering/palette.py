@@ -17,6 +17,8 @@ from quantize.options import ImageOptions
 
 NO_COLOURS = np.empty(0, np.uint32)
 
+# A small picture repays only a small sample: by effort, this share of its pixels.
+_SAMPLED, _LEAST_SAMPLE = {1: 0.1, 2: 0.15, 3: 0.2, 4: 0.5, 5: 1.0}, 4096
 _LARGE_FLAT = 0.01  # The share of the picture from which a flat colour is locked before the fit.
 _MAJORITY = (
     0.35  # Any other colour becomes the entry of a cluster in which it has this much weight.
@@ -46,10 +48,13 @@ def fit_palette(
         planes[3] -= (pixels < OPAQUE) * np.float32(_ALPHA_GAP * space.alpha)
         return planes
 
-    sample, weights = colours.draw(core.sample_size(k, options))
-    few, few_weights = colours.draw(core.seeding_size(k, options))
+    enough = max(_LEAST_SAMPLE, colours.pixels * _SAMPLED[options.effort])
+    scale = 1 if options.algorithm == "lloyd" else min(1, enough / core.sample_size(k, options))
+    seeding_size = int(core.seeding_size(k, options) * scale**0.5)
+    sample, weights = colours.draw(int(core.sample_size(k, options) * scale))
+    few, few_weights = colours.draw(seeding_size)
     if options.space == "weighted":
-        floor = _ACCENT_WEIGHT * few_weights.sum() / core.seeding_size(k, options)
+        floor = _ACCENT_WEIGHT * few_weights.sum() / seeding_size
         few_weights = np.maximum(few_weights, np.minimum(few_weights * _ACCENT_GAIN, floor))
     points = Points(features(sample), weights)
     fit = core.cluster(points, Points(features(few), few_weights), k, options, features(locked).T)
@@ -83,6 +88,7 @@ def _filled(palette: np.ndarray, k: int, sample: np.ndarray, options: ImageOptio
     space = SPACES[options.space]
     if len(palette) < k:
         squares = assign(project(sample, space), project(palette, space).T)[1]
-        worst = sample[np.argsort(-squares, kind="stable")[: 64 * k]]
+        colours, first = np.unique(sample, return_index=True)
+        worst = colours[np.argsort(-squares[first], kind="stable")[:k]]
         palette = distinct(palette, worst)[:k]
     return palette

@@ -20,7 +20,8 @@ from quantize.options import CompressOptions
 
 _LANES = {1: 0, 2: 0, 3: 8, 4: 16, 5: 32}  # By effort.
 # The default rate follows the palette's error, so that choosing for size adds a like share to it.
-_RATE, _RATE_POWER, _LEAST_RATE = 0.2, 0.75, 0.03
+_RATE, _RATE_POWER, _LEAST_RATE = 0.25, 0.75, 0.03
+_FLAT_RELIEF = 0.4  # How much lower it is in a flat picture, whose few details draw the eye.
 # Fine palettes gain from passing on only part of the error. Coarse ones need it all to keep tones.
 _DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.62, 0.4, 0.995
 _FINE_ERROR = 12.0
@@ -100,7 +101,7 @@ class Drawer:
             return map_dithered(pixels, target, options.dither, strength, jobs), None
         target = Target(palette, space, np.concatenate([palettes.keep, palettes.colours.flats]))
         usual = _DIFFUSION + (_FLAT_DIFFUSION - _DIFFUSION) * palettes.flat_share
-        leak = (1 - usual) * min(1, _FINE_ERROR / max(palettes.error(palettes.most), 1e-9))
+        leak = (1 - usual) * min(1, _FINE_ERROR / max(palettes.error(palettes.most), 1e-9)) ** 0.5
         terms = Terms(
             rate=self._rate(coarseness),
             diffusion=min(1 - leak, _MOST_DIFFUSION) * strength,
@@ -112,4 +113,5 @@ class Drawer:
 
     def _rate(self, coarseness: float) -> float:
         error = self.palettes.error(self.palettes.most)
-        return max(_RATE * error**_RATE_POWER, _LEAST_RATE) * math.exp(coarseness)
+        usual = _RATE * (1 - _FLAT_RELIEF * self.palettes.flat_share) * error**_RATE_POWER
+        return max(usual, _LEAST_RATE) * math.exp(coarseness)

@@ -22,7 +22,7 @@ from quantize.kernels.colour import VISIBLE
 from quantize.mapping.target import strips
 from quantize.options import MAX_COLORS, CompressOptions
 
-_ERROR_SAMPLE = 4096
+_ERROR_SAMPLE = 1024
 _ROOM_FOR_HOLES = 32  # From so many colours an animation spares one for "as in the frame before".
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from quantize.colour.pixels import is_opaque, unpack
+from quantize.colour.pixels import unpack
 from quantize.formats.picture import Indexed
-from quantize.kernels.colour import OPAQUE
+from quantize.kernels.colour import OPAQUE, VISIBLE
 from quantize.mapping.target import per_byte, strips
 
 _LUMA = np.array([2, 5, 1, 0])
@@ -27,9 +27,11 @@ def without_unused(indexed: Indexed) -> Indexed:
     indices, count = indexed.indices, len(indexed.palette)
     if indices.size > _SMALL and count > 32:
         return indexed
-    used = sum(np.bincount(indices[rows].ravel(), minlength=count) for rows in strips(indices)) > 0
-    if len(indexed.frames) > 1 and not is_opaque(indexed.palette):
-        used |= indexed.palette >> 24 == 0  # It makes holes where a frame repeats the last.
-    if used.all() or (indices.size > _SMALL and per_byte(used.sum()) == per_byte(count)):
+    counts = [np.bincount(indices[rows].ravel(), minlength=count) for rows in strips(indices)]
+    used = np.any(counts, axis=0)
+    if len(indexed.frames) > 1:
+        used |= indexed.palette < VISIBLE  # It makes holes where a frame repeats the last.
+    if used.all() or (indices.size > _SMALL and per_byte(int(used.sum())) == per_byte(count)):
         return indexed
-    return Indexed(indexed.palette[used], (np.cumsum(used) - 1).astype(np.uint8)[indexed.frames])
+    frames = (np.cumsum(used) - 1).astype(np.uint8)[indexed.frames]
+    return Indexed(indexed.palette[used], frames, indexed.blocks and [])

@@ -65,7 +65,7 @@ class Picture(NamedTuple):
 class Indexed(NamedTuple):
     palette: np.ndarray  # Packed pixels.
     frames: np.ndarray  # Frames x height x width indices.
-    # The deflate blocks of a still image's unfiltered 8-bit PNG rows, if choosing them made any.
+    # Where indices were chosen for unfiltered rows: any deflate blocks of them that this made.
     blocks: list[bytes] | None = None
 
     @property

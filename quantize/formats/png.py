@@ -46,7 +46,9 @@ def encode_png(
         if indexed.blocks:  # A zlib header, the blocks, an empty final block and the checksum.
             streams.append([b"\x78\x9c", *indexed.blocks, b"\x03\0", _checksum(indexed.indices)])
         if level:
-            streams.append([_compress(indexed.indices, depth, level, filters=not indexed.blocks)])
+            streams.append(
+                [_compress(indexed.indices, depth, level, filters=indexed.blocks is None)]
+            )
         pieces += chunk(b"IDAT", *min(streams, key=lambda parts: sum(map(len, parts))))
     return b"".join([*pieces, *chunk(b"IEND")])
 

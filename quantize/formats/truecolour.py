@@ -9,9 +9,11 @@ import deflate
 import numpy as np
 
 from quantize.formats.chunks import read_chunks
+from quantize.kernels.lanes import WIDTH
 from quantize.kernels.unfiltering import unfilter
 
-_LEAST_PIXELS = 1 << 17
+_LEAST_PIXELS, _LEAST_ROWS = 1 << 12, 32
+_LAST_FILTER = 4
 
 
 def decode_quickly(image: Any, file: IO[bytes]) -> np.ndarray | None:
@@ -20,6 +22,7 @@ def decode_quickly(image: Any, file: IO[bytes]) -> np.ndarray | None:
     if (
         not (plain and image.tile and image.tile[0].args in ("RGB", "RGBA"))
         or image.width * image.height < _LEAST_PIXELS
+        or image.height < _LEAST_ROWS
     ):
         return None
     stream, shape = bytearray(), (image.height, image.width * len(image.mode) + 1)
@@ -32,5 +35,11 @@ def decode_quickly(image: Any, file: IO[bytes]) -> np.ndarray | None:
     del stream
     if len(lines) < shape[0] * shape[1]:
         raise EOFError("its pixels end early")
-    pixels = np.empty(image.size[::-1], np.uint32)
-    return None if unfilter(np.frombuffer(lines, np.uint8).reshape(shape), pixels) else pixels
+    rows, pixels = (
+        np.frombuffer(lines, np.uint8).reshape(shape),
+        np.empty(image.size[::-1], np.uint32),
+    )
+    if rows[:, 0].max() > _LAST_FILTER:
+        raise ValueError("a row has no valid filter")
+    unfilter(rows, np.zeros((image.width + WIDTH) * WIDTH, np.int32), pixels)
+    return pixels

@@ -47,6 +47,11 @@ def entry(name: str) -> Entry:
     return _entries[name]
 
 
+def load_declared() -> None:
+    for name in declared:
+        entry(name)
+
+
 def _stored(name: str) -> bytes | None:
     with contextlib.suppress(OSError):
         content = (_folder() / name).read_bytes()

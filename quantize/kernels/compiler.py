@@ -77,7 +77,7 @@ def _entry_point(compiled: Any, name: str) -> ir.Module:
     function = ir.Function(module, ir.FunctionType(_STATUS, [_WORD.as_pointer()]), name)
     builder = ir.IRBuilder(function.append_basic_block())
     block = function.args[0]
-    words = (builder.load(builder.gep(block, [_WORD(place)])) for place in count(1))
+    words = (_word(builder, block, place) for place in count(1))
     arguments = [_unpack(context, builder, kind, words) for kind in signature.args]
     status, result = context.call_internal_no_propagate(
         builder, compiled.fndesc, signature, arguments
@@ -86,6 +86,10 @@ def _entry_point(compiled: Any, name: str) -> ir.Module:
         builder.store(result, block)
     builder.ret(builder.zext(status.is_error, _STATUS))
     return module
+
+
+def _word(builder: Any, block: Any, place: int) -> Any:
+    return builder.load(builder.gep(block, [_WORD(place)]))
 
 
 def _unpack(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
@@ -97,8 +101,13 @@ def _unpack(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
         members = [_unpack(context, builder, member, words) for member in kind]
         return context.make_tuple(builder, kind, members)
     array = context.make_array(kind)(context, builder)
-    data = builder.inttoptr(next(words), array.data.type)
-    shape = [next(words) for _ in range(kind.ndim)]
+    # NumPy's C interface: after the object's header come the data, the rank and the shape.
+    fields = builder.inttoptr(
+        builder.add(next(words), _WORD(object.__basicsize__)), _WORD.as_pointer()
+    )
+    data = builder.inttoptr(_word(builder, fields, 0), array.data.type)
+    extents = builder.inttoptr(_word(builder, fields, 2), _WORD.as_pointer())
+    shape = [_word(builder, extents, axis) for axis in range(kind.ndim)]
     strides = [_WORD(kind.dtype.bitwidth // 8)]
     for extent in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], extent))

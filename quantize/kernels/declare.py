@@ -1,9 +1,9 @@
 """Declaring a kernel: its annotations are its signature, checked before every raw call."""
 
-import ctypes
+import array
 import functools
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -32,6 +32,8 @@ Pixels2 = Annotated[np.ndarray, np.uint32, 2]
 # An array that the kernel writes: a result or scratch.
 Out = Annotated[T, "out"]
 
+_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400  # NumPy's array flags.
+
 HELPERS: list[Callable[..., Any]] = []
 
 
@@ -48,36 +50,50 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
     is an `int` or nothing.
     """
     kinds = [kind for name, kind in function.__annotations__.items() if name != "return"]
-
-    name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+    name, flatten = (
+        f"{function.__module__.rpartition('.')[2]}.{function.__name__}",
+        _flattener(kinds),
+    )
     cache.declared.append(name)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        words = [0, *_words(kinds, arguments)]
-        block = (ctypes.c_int64 * len(words))(*words)
-        if cache.entry(name)(block):
-            raise IndexError(f"{function.__name__} went out of bounds")
-        return block[0]
+        words = array.array("q", [0])
+        flatten(arguments, words.append)
+        if cache.entry(name)(words.buffer_info()[0]):
+            raise IndexError(f"{name} went out of bounds")
+        return words[0]
 
     return call  # type: ignore[return-value]
 
 
-def _words(kinds: Iterable[Any], values: Iterable[Any]) -> Iterator[int]:
-    """Flatten arguments to the 64-bit words that `compiler` unpacks again."""
-    for kind, value in zip(kinds, values, strict=True):
-        if kind is int:
-            yield value
-        elif kind is float:
-            yield struct.unpack("q", struct.pack("d", value))[0]
-        elif isinstance(kind, type):
-            yield from _words(kind.__annotations__.values(), value)
-        else:
-            dtype, ndim, *written = kind.__metadata__
-            if not isinstance(value, np.ndarray) or value.dtype != dtype or value.ndim != ndim:
-                raise TypeError(f"expected a {ndim}-d {dtype.__name__} array")
-            flags = value.flags
-            if not (flags.c_contiguous and flags.aligned) or (written and not flags.writeable):
-                raise TypeError("expected a contiguous, aligned array, writable if it is an output")
-            yield value.ctypes.data
-            yield from value.shape
+def _flattener(kind: Any) -> Callable[[Any, Callable[[int], None]], None]:
+    """A function that checks a value of this kind, and adds the 64-bit words that stand for it.
+
+    `compiler` unpacks them again. An array's word is the address of its object.
+    """
+    if kind is int:
+        return lambda value, add: add(value)
+    if kind is float:
+        return lambda value, add: add(struct.unpack("q", struct.pack("d", value))[0])
+    if isinstance(kind, type | list):
+        members = list(
+            map(_flattener, kind if isinstance(kind, list) else kind.__annotations__.values())
+        )
+
+        def each(values: Any, add: Callable[[int], None]) -> None:
+            for member, value in zip(members, values, strict=True):
+                member(value, add)
+
+        return each
+    dtype, ndim, *written = kind.__metadata__
+    dtype, needed = np.dtype(dtype), _CONTIGUOUS | _ALIGNED | _WRITEABLE * len(written)
+
+    def checked(value: Any, add: Callable[[int], None]) -> None:
+        if not isinstance(value, np.ndarray) or value.dtype != dtype or value.ndim != ndim:
+            raise TypeError(f"expected a {ndim}-d {dtype} array")
+        if value.flags.num & needed != needed:
+            raise TypeError("expected a contiguous, aligned array, writable if it is an output")
+        add(id(value))
+
+    return checked

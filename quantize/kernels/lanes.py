@@ -50,6 +50,11 @@ def recast(values: Any) -> Any:
     return values.view(np.int32 if values.dtype == np.float32 else np.float32)
 
 
+def turn(values: Lanes, first: Any) -> Lanes:
+    """Each value moved up a lane, with `first` in the lowest."""
+    return np.append(np.array(first).astype(values.dtype), values[:-1])
+
+
 def select(mask: Lanes, chosen: Any, otherwise: Any) -> Lanes:
     return np.where(mask, chosen, otherwise)
 

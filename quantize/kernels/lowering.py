@@ -131,6 +131,11 @@ def _first_lane(call: _Call) -> Any:
     return call.builder.cttz(bits, cgutils.true_bit)
 
 
+def _turn(call: _Call) -> Any:
+    order = _INTS.llvm([WIDTH, *range(WIDTH - 1)])
+    return call.builder.shuffle_vector(call.values[0], call.vector(1, call.result), order)
+
+
 def _recast(call: _Call) -> Any:
     return call.builder.bitcast(call.values[0], call.context.get_value_type(call.result))
 
@@ -200,6 +205,7 @@ def register() -> None:
         lambda mask, chosen, otherwise: _common(chosen, otherwise),
         lambda call: _choose(call, call.values[0]),
     )
+    _define(lanes.turn, lambda values, first: values, _turn)
     _define(lanes.minimum, _common, _minimum)
     _define(lanes.maximum, _common, lambda call: _choose(call, _compare(call, ">")))
     _define(lanes.least, lambda values: values.element, lambda call: _fold(call, _minimum))

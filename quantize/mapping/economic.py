@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quantize.clustering.grid import typical_gap
 from quantize.colour.pixels import is_opaque, pack
 from quantize.colour.spaces import SPACES
 from quantize.kernels import choosing, deflating, lattice, literals
@@ -29,7 +30,8 @@ _GAINS = np.array([1.0, 0.42, 0.5, 0.8])  # Luma, red-green, blue-yellow and alp
 # Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
 _LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
 _HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
-_LIMIT = 36.0
+# Error that the palette cannot pay off would pile up and spill over the next edge, so it is capped.
+_LIMIT, _LIMIT_PER_GAP = 30.0, 0.6
 _LEAST_SPLIT = 300_000
 _BLOCK_TOKENS = 1 << 14  # Symbols that share a Huffman code.
 
@@ -46,7 +48,7 @@ class Terms(NamedTuple):
 
 def map_economically(
     pixels: np.ndarray, target: Target, weights: Weights, terms: Terms, jobs: int
-) -> tuple[np.ndarray, list[bytes] | None]:
+) -> tuple[np.ndarray, list[bytes]]:
     """Indices, and the deflate blocks of their PNG rows if a pixel takes a whole byte."""
     height, width = pixels.shape
     stream, pins = np.empty((height, width + 1), np.uint8), target.pins()
@@ -61,7 +63,7 @@ def map_economically(
         origin=origin,
         unit=unit,
         above=taps[:, 1:].copy(),
-        limit=_LIMIT / (1.01 - terms.diffusion) * 0.39,
+        limit=max(_LIMIT, _LIMIT_PER_GAP * typical_gap(target.features)),
         hashing=_HASH_STEPS.astype(np.float32),
         guarded=alpha or bool((pins.numbers >= 0).any()),
         solid=alpha and target.solid,
@@ -105,7 +107,7 @@ def map_economically(
         return _deflate(flat, distances) if deflated else b""
 
     blocks = spread(work, strips(pixels, _strip_size(pixels.size)), jobs)
-    return stream[:, 1:], blocks if deflated else None
+    return stream[:, 1:], blocks if deflated else []
 
 
 def _strip_size(pixels: int) -> int:

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+import quantize
+from benchmarks.planted import planted_colours
+from tests.samples import noise, opened, photo, ramp
+
+
+@pytest.mark.parametrize("count", range(1, 13))
+def test_every_command_finds_the_planted_count(count):
+    image = planted_colours(count, seed=count)
+    assert quantize.choose_k(image).k == count
+    assert quantize.choose_k(image.reshape(-1, 3).astype(float)).k == count
+    assert len(quantize.extract_palette(image, colors="auto")) == count
+    assert len(quantize.compress(image, colors="auto").palette) == count
+
+
+@pytest.mark.parametrize(
+    "image",
+    [photo(), noise(50, 50), ramp(4, 20, [0] * 3, [255] * 3), np.zeros((3, 3, 4), np.uint8)],
+)
+def test_the_curve_never_rises(image):
+    curve = quantize.choose_k(image).curve
+    assert [step.k for step in curve] == list(range(1, 33))
+    assert (np.diff([step.inertia for step in curve]) <= 0).all()
+    assert all(0 <= step.explained <= 1 for step in curve)
+
+
+def test_the_curve_is_near_single_fits():
+    points = photo(200, 300).reshape(-1, 3)
+    for step in quantize.choose_k(points).curve[::5]:
+        assert step.inertia == pytest.approx(quantize.kmeans(points, step.k).inertia, rel=0.1)
+
+
+def test_few_points_end_the_curve_early():
+    elbow = quantize.choose_k([[0.0], [0.1], [5], [5.1], [9], [9.1]])
+    assert len(elbow.curve) == 6
+    assert elbow.k == 3
+
+
+def test_plots(tmp_path):
+    quantize.choose_k(photo()).save(tmp_path / "a.png")
+    quantize.choose_k(photo().reshape(-1, 3)[:, :2]).save(tmp_path / "a.svg")
+    assert opened(tmp_path / "a.png").width > 1000
+    assert "elbow: k =" in (tmp_path / "a.svg").read_text()

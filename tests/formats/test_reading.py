@@ -1,0 +1,204 @@
+import struct
+import subprocess
+import zlib
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
+
+import quantize
+from quantize.colour.pixels import unpack
+from quantize.formats.chunks import SIGNATURE, chunk
+from quantize.formats.profiles import from_code_points
+from quantize.formats.reading import read_picture
+from quantize.options import ImageOptions
+from tests.samples import (
+    COMMAND,
+    animated,
+    decoded,
+    encoded,
+    moving_square,
+    noise,
+    opened,
+    photo,
+    tree,
+    write,
+)
+
+P3 = from_code_points(12, 13)
+
+
+def read(source):
+    return unpack(read_picture(source, ImageOptions()).frames[0])
+
+
+def png(width, height, depth, kind, rows, *extra):
+    chunks = [(b"IHDR", struct.pack(">IIBB3x", width, height, depth, kind)), *extra]
+    chunks += [(b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows))), (b"IEND", b"")]
+    return SIGNATURE + b"".join(b"".join(chunk(*one)) for one in chunks)
+
+
+def located():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "A camera"
+    exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (48.0, 51.0, 29.0), 3: "E", 4: (2.0, 17.0, 40.0)}
+    return exif
+
+
+def position(source):
+    return opened(source).getexif().get_ifd(ExifTags.IFD.GPSInfo).get(2)
+
+
+@pytest.mark.parametrize(
+    "kind", ["PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP", "TGA", "TIFF", "ICO"]
+)
+def test_the_content_decides_not_the_suffix(kind, tmp_path):
+    data = encoded(photo(32, 32), kind)
+    assert np.array_equal(read(write(tmp_path / "a.dat", data)), decoded(data))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+def test_f3_orientation_is_applied_once(orientation, kind):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    data = encoded(photo(64, 80), kind, exif=exif)
+    assert np.array_equal(read(data), ImageOps.exif_transpose(opened(data)).convert("RGBA"))
+    output = opened(quantize.compress(data, colors=8, metadata="keep").to_bytes())
+    assert output.size == ((64, 80) if orientation >= 5 else (80, 64))
+    assert output.getexif().get(ExifTags.Base.Orientation, 1) == 1
+
+
+def test_f3_density_profile_and_gamma_travel():
+    data = encoded(photo(), "JPEG", dpi=(144, 144), icc_profile=P3)
+    output = opened(quantize.compress(data).to_bytes())
+    assert output.info["dpi"] == pytest.approx((144, 144), abs=0.1)
+    assert (
+        output.info["icc_profile"]
+        == opened(quantize.compress(data, format="webp").to_bytes()).info["icc_profile"]
+        == P3
+    )
+    linear = png(1, 1, 8, 0, [b"\x80"], (b"gAMA", struct.pack(">I", 100_000)))
+    assert (
+        opened(quantize.compress(linear, palette=None, format="png").to_bytes()).info["gamma"] == 1
+    )
+    assert quantize.extract_palette(linear).hex == ["#bcbcbc"]
+    assert decoded(quantize.compress(linear, format="gif").to_bytes(), "L")[0, 0] == 0xBC
+
+
+def test_f4_sixteen_bits_are_scaled():
+    levels = (np.arange(256) * 257).astype(">u2")
+    tiff = encoded(Image.frombytes("I;16B", (256, 1), levels.tobytes()), "TIFF")
+    for data in (png(256, 1, 16, 0, [levels.tobytes()]), tiff):
+        assert read(data)[0, :, 0].tolist() == list(range(256))
+
+
+@pytest.mark.parametrize(
+    ("depth", "kind", "row", "key"),
+    [
+        (8, 0, b"\7\10", b"\0\7"),
+        (4, 0, b"\x78", b"\0\7"),
+        (16, 0, b"\7\1\7\2", b"\7\1"),
+        (8, 2, b"\1\2\3\1\2\4", b"\0\1\0\2\0\3"),
+        (16, 2, b"\1\1\2\2\3\3\1\1\2\2\3\4", b"\1\1\2\2\3\3"),
+    ],
+)
+def test_f4_only_keyed_pixels_are_transparent(depth, kind, row, key):
+    assert read(png(2, 1, depth, kind, [row], (b"tRNS", key)))[0, :, 3].tolist() == [0, 255]
+
+
+def test_floating_point_is_refused_with_the_cause():
+    with pytest.raises(quantize.InputError, match="floating-point"):
+        read(encoded(np.zeros((4, 4), np.float32), "TIFF"))
+
+
+def test_each_page_gets_its_own_output(cli):
+    pages = [photo(20, 30), photo(40, 10)]
+    write("a.tif", animated(pages, "TIFF"))
+    (record,) = cli("compress", "a.tif", "-o", "out", "--json").records
+    assert [opened(page["output"]).size for page in record["pages"]] == [(30, 20), (10, 40)]
+    assert list(tree("out")) == ["a.page1.png", "a.page2.png"]
+    assert (
+        cli("compress", "a.tif", "-o", "out", "--skip-existing", "--json").records[0]["status"]
+        == "skipped"
+    )
+    assert quantize.compress("a.tif", page=2).indices.shape == (40, 10)
+
+
+def test_metadata_is_stripped_from_new_files_and_kept_in_place(cli):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Title", "secret")
+    write("a.png", encoded(photo(), exif=located(), pnginfo=text))
+    cli("compress", "a.png", "-o", "new.png")
+    cli("compress", "a.png", "-o", "kept.webp", "--metadata", "keep")
+    cli("compress", "a.png", "--in-place")
+    assert not opened("new.png").info
+    assert position("kept.webp") == position("a.png") == (48, 51, 29)
+    assert (opened("a.png").mode, opened("a.png").info["Title"]) == ("P", "secret")
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "AVIF"])
+def test_no_position_reaches_the_copy_of_a_kept_original(kind, cli):
+    source = write("in/a.img", encoded(photo(), kind, quality=20, exif=located()))
+    assert cli("compress", "in", "-o", "out", "--json").records[0]["status"] == "kept"
+    assert position(source)
+    assert position("out/a.img") is None
+    assert np.array_equal(decoded("out/a.img"), decoded(source))
+
+
+def test_too_many_pixels_are_refused_from_the_header(tmp_path):
+    resource = pytest.importorskip("resource")
+    bomb = write(tmp_path / "a.png", png(30_000, 30_000, 8, 2, [b""]))
+    run = subprocess.run(
+        [*COMMAND, "compress", bomb],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30)),
+    )
+    assert (run.returncode, len(run.stderr.splitlines())) == (1, 1)
+    assert "over the limit of 500,000,000" in run.stderr
+
+
+def test_frames_add_up_towards_the_limit():
+    data = animated(moving_square(), "GIF")
+    with pytest.raises(quantize.InputError, match="30,720 pixels"):
+        quantize.compress(data, max_pixels=30_000)
+
+
+def test_pillows_own_limit_neither_applies_nor_changes(monkeypatch, recwarn):
+    data = encoded(noise(50, 50), "TIFF")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert read(data).shape == (50, 50, 4)
+    assert (Image.MAX_IMAGE_PIXELS, len(recwarn)) == (100, 0)
+
+
+def test_two_thousand_damaged_files(cli):
+    random, image, frames = np.random.default_rng(0), photo(64, 64), moving_square(3)[:, ::3, ::3]
+    tagged = {"exif": located(), "icc_profile": P3}
+    good = [encoded(image, kind, **tagged) for kind in ("PNG", "JPEG", "WEBP", "AVIF")]
+    good += [encoded(image, kind) for kind in ("BMP", "TGA", "ICO")] + [
+        encoded(image, "TIFF", compression="tiff_lzw")
+    ]
+    good += [animated(frames, kind) for kind in ("GIF", "PNG", "WEBP", "TIFF")]
+    for number in range(2000):
+        data = np.frombuffer(good[number % len(good)], np.uint8).copy()
+        if random.random() < 0.4:
+            data = data[: random.integers(len(data))]
+        else:
+            data[random.integers(0, random.choice([60, 400, len(data)]), 3) % len(data)] = (
+                random.integers(0, 256, 3)
+            )
+        write(f"in/{number}.png", data.tobytes())
+    ran = cli("compress", "in", "-o", "out", "--json", "--effort", 1, "--max-pixels", 10**6)
+    assert len(ran.records) == 2000
+    assert [
+        record["error"] for record in ran.records if "internal" in record.get("error", "")
+    ] == []
+    done = [
+        page
+        for record in ran.records
+        if record["status"] != "failed"
+        for page in record.get("pages", [record])
+    ]
+    assert {f"out/{name}" for name in tree("out")} == {record["output"] for record in done}
+    assert all(read(record["output"]).size for record in done)

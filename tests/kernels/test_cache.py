@@ -1,0 +1,97 @@
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from quantize.colour.spaces import SPACES
+from quantize.kernels import colour
+
+# Compiles one small kernel, and says whether it had to and whether Numba was imported here.
+PROGRAM = """
+import sys, numpy as np
+from quantize.kernels import cache
+from quantize.colour.spaces import SPACES, project
+compiled = []
+cache.listeners.append(lambda: compiled.append(True))
+print(*project(np.array([0xFF030201], np.uint32), SPACES["rgb"])[:3, 0] + 127.5, bool(compiled), "numba" in sys.modules)
+"""
+COLD, WARM = "1.0 2.0 3.0 True False\n", "1.0 2.0 3.0 False False\n"
+
+
+def start(cache, program=PROGRAM, **settings):
+    settings = {**os.environ, "QUANTIZE_CACHE": str(cache), **settings}
+    return subprocess.Popen(
+        [sys.executable, "-c", program],
+        env=settings,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+
+
+def output(*arguments, **settings):
+    return start(*arguments, **settings).communicate()[0]
+
+
+def test_eight_first_runs_at_once_then_a_warm_one(tmp_path):
+    runs = [start(tmp_path) for _ in range(8)]
+    assert {run.communicate()[0] for run in runs} - {WARM} == {COLD}
+    assert output(tmp_path) == WARM
+    assert [path.name for path in tmp_path.glob("*/*")] == ["colour.project"]
+
+
+def test_a_damaged_entry_is_compiled_again(tmp_path):
+    assert output(tmp_path) == COLD
+    (entry,) = tmp_path.glob("*/*")
+    good = entry.read_bytes()
+    for bad in (good[:100], good[:500] + bytes([good[500] ^ 1]) + good[501:]):
+        entry.write_bytes(bad)
+        assert output(tmp_path) == COLD
+        assert entry.read_bytes() == good
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
+    (tmp_path / "file").touch()
+    assert output(tmp_path / "file" / "cache") == COLD
+
+
+def test_bounds_checks_catch_a_short_output(tmp_path):
+    program = """
+import numpy as np
+from quantize.colour.spaces import SPACES, colour
+colour.project(np.zeros(9, np.uint32), SPACES["rgb"], np.zeros((4, 5), np.float32))
+"""
+    assert "went out of bounds" in output(tmp_path, program, NUMBA_BOUNDSCHECK="1")
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        np.zeros((4, 8)),
+        np.zeros(32, np.float32),
+        np.zeros((4, 16), np.float32)[:, ::2],
+        np.zeros((4, 8), ">f4"),
+        np.zeros(129, np.uint8)[1:].view(np.float32).reshape(4, 8),
+        read_only(np.zeros((4, 8), np.float32)),
+        [[0.0] * 8] * 4,
+    ],
+)
+def test_arrays_are_checked_before_the_raw_call(features):
+    with pytest.raises(TypeError):
+        colour.project(np.zeros(8, np.uint32), SPACES["rgb"], features)
+
+
+def test_the_assignment_loop_is_vectorised():
+    from quantize.kernels import compiler, host, training
+
+    module = compiler.build_module(training.train.__wrapped__, "train", False)
+    packed = r"vfn?madd\d+ps|v?mulps|fml[as]\s+v\d+\.4s|fmla\.4s"
+    assert len(re.findall(packed, host.machine().emit_assembly(module))) >= 8

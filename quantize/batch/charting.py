@@ -27,5 +27,5 @@ class ElbowJob(Job[ElbowOptions]):
         record: dict[str, Any] = {"k": elbow.k, "curve": curve}
         if place.file or place.target is not None:
             (record["output"],) = self.outputs(item)
-            self.write(item.task, record["output"], elbow.to_bytes(self.format), outcome)
+            outcome.files.append((record["output"], elbow.to_bytes(self.format)))
         return record

@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +56,9 @@ class CompressJob(Job[CompressOptions]):
             if beside or not replaceable or self._is_input(item.task, item.task.namesake()):
                 return _kept_record(original, reason, None)
             data = original_bytes(picture, options)
-            self.write(item.task, item.task.namesake(), data, outcome)
+            outcome.files.append((item.task.namesake(), data))
             return {**_kept_record(original, reason, item.task.namesake()), "bytes_out": len(data)}
-        self.write(item.task, path, result.to_bytes(), outcome)
+        outcome.files.append((path, result.to_bytes()))
         return self._record(picture, result, path, outcome)
 
     def merged(self, pages: list[dict[str, Any]]) -> dict[str, Any]:
@@ -107,12 +108,16 @@ class InPlaceJob(CompressJob):
         return pages[0]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class CompressSurvey(Job[CompressOptions]):
     """The first pass of `--shared-palette`."""
 
+    in_place: bool = False  # Then a file that cannot be replaced has no say.
+
     def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> dict[str, Any]:
-        picture = prepared(in_srgb(read_picture(item.content, options)), options)
-        outcome.parts.append(contribute(picture, options))
+        if item.header.format in FORMATS or not self.in_place:
+            picture = prepared(in_srgb(read_picture(item.content, options)), options)
+            outcome.parts.append(contribute(picture, options))
         return {}
 
 

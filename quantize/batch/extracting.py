@@ -30,7 +30,7 @@ class PaletteJob(Job[PaletteOptions]):
         if place.file or place.target is not None:
             (record["output"],) = self.outputs(item)
             data = palette.to_bytes(self.format, os.path.splitext(item.task.name)[0])
-            self.write(item.task, record["output"], data, outcome)
+            outcome.files.append((record["output"], data))
         if self.policy.preview:
             outcome.previews = [thumbnail(pixels, self.policy.preview)]
         return record

@@ -44,7 +44,7 @@ class OutlierJob(Job[OutlierOptions]):
         for (key, draw), path in zip(drawings.items(), paths, strict=False):
             file, record[key] = io.BytesIO(), path
             draw().save(file, "PNG", compress_level=1)
-            self.write(item.task, path, file.getvalue(), outcome)
+            outcome.files.append((path, file.getvalue()))
         if self.policy.preview:
             outcome.previews = [thumbnail(overlay, self.policy.preview)]
         regions = [

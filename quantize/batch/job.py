@@ -120,22 +120,19 @@ class Job(Generic[Options]):
             options = options.replaced(jobs=1)
         outcome = Outcome({"input": task.input, "status": "ok"})
         with budget.holding(header.pixels):
-            if several:  # Backwards, so that the first page's output shows that all are there.
-                pages = [
-                    self.process(
-                        Item(task, content, header, f".page{page}"),
-                        options.replaced(page=page),
-                        outcome,
-                    )
-                    for page in range(header.pages, 0, -1)
-                ]
-                outcome.record |= self.merged(pages[::-1])
+            if several:
+                numbers = range(1, header.pages + 1)
+                items = {page: Item(task, content, header, f".page{page}") for page in numbers}
+                pages = [self.process(items[n], options.replaced(page=n), outcome) for n in numbers]
+                outcome.record |= self.merged(pages)
             else:
                 outcome.record |= self.process(Item(task, content, header, ""), options, outcome)
+            while outcome.files:  # Backwards, so that the first being there shows that all are.
+                self._write(task, *outcome.files.pop(), outcome)
         outcome.record["seconds"] = round(time.perf_counter() - started, 4)
         return outcome
 
-    def write(self, task: Task, path: str, data: bytes, outcome: Outcome) -> None:
+    def _write(self, task: Task, path: str, data: bytes, outcome: Outcome) -> None:
         if path == STREAM:
             outcome.stream = data
             return

@@ -40,6 +40,7 @@ def settle_names(tasks: Sequence[Task], endings: Sequence[str], namesakes: bool)
         if any(real(task.place.source) == folder for task in group):
             _pass_over_outputs(group, endings)
         # Who lives there goes first, then images; the order of the arguments has no say.
+        group.sort(key=lambda task: task.name)
         group.sort(key=lambda task: task.place.source)
         group.sort(key=lambda task: real(task.place.source) != folder)
         group.sort(key=lambda task: task.suffix.lower() not in IMAGE_SUFFIXES)
@@ -53,7 +54,7 @@ def settle_names(tasks: Sequence[Task], endings: Sequence[str], namesakes: bool)
 
 def _pass_over_outputs(group: Sequence[Task], endings: Sequence[str]) -> None:
     """After `quantize compress *.png`, the same command names the outputs too."""
-    made = set()
+    made: set[str] = set()
     for task in group:
         own = [task.suffix] if task.place.mark else []
         marked = [task.place.mark + ending for ending in (*endings, *own)]

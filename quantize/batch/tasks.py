@@ -73,6 +73,7 @@ class Task:
 @dataclass
 class Outcome:
     record: dict[str, Any]  # What `--json` prints.
+    files: list[tuple[str, bytes]] = field(default_factory=list)  # Waiting to be written.
     stream: bytes = b""  # For standard output.
     previews: list[bytes] = field(default_factory=list)  # WebP pictures for the report.
     parts: list[Any] = field(default_factory=list)  # For a shared palette.

@@ -98,7 +98,7 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
         from quantize.batch.compressing import CompressJob, CompressSurvey, InPlaceJob, with_palette
 
         pool = (
-            batch.survey(CompressSurvey(options, run.policy()))
+            batch.survey(CompressSurvey(options, run.policy(), in_place))
             if shared_palette and not run.dry_run
             else None
         )

@@ -83,10 +83,10 @@ class Run:
     @contextlib.contextmanager
     def started(self, reporter: Reporter, **changes: Any) -> Iterator["Batch"]:
         """`changes` are to the request. At the end come the summary and the report."""
+        tasks = discover(self.request._replace(**changes))
         _load_libraries()
         from quantize.batch.running import sweep
 
-        tasks = discover(self.request._replace(**changes))
         if self.report and not self.dry_run:
             self.may_write(self.report)
             reporter.start_page(len(tasks))

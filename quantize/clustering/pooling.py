@@ -11,10 +11,9 @@ from quantize.kernels.colour import OPAQUE, VISIBLE
 
 _SAMPLE = 1 << 14  # Colours that stand for one picture.
 _MOST_COLOURS = 1 << 18  # Beyond these the pool rounds its colours, a bit at a time.
-_UNIT = (
-    1 << 16
-)  # Weights are whole numbers of these parts, so that their order cannot change a sum.
+_UNIT = 1 << 20  # Weights are whole numbers of these parts, so that order cannot change a sum.
 _LEAST_FLAT = 0.01
+_SAY_POWER = 0.25  # A picture's say grows only so with its area, lest a small one be drowned.
 
 
 class Contribution(NamedTuple):
@@ -26,15 +25,15 @@ class Contribution(NamedTuple):
 
 
 def contribution(colours: Colours) -> Contribution:
-    """A picture's say grows as the root of its area, so that a small one is not drowned."""
     sample, weights = colours.draw(_SAMPLE)
     area = max(float(weights.sum()), 1e-9)
-    both = np.ceil(np.outer(weights, [_UNIT / math.sqrt(area), _UNIT]))
+    say = _UNIT * area**_SAY_POWER
+    both = np.ceil(np.outer(weights, [say / area, _UNIT]))
     if colours.transparent:
         sample, both = np.append(sample, np.uint32(0)), np.vstack([both, [1, 1]])
-    flats = zip(colours.flats.tolist(), colours.flat_shares * math.sqrt(area) * _UNIT, strict=True)
-    least = _LEAST_FLAT * math.sqrt(area) * _UNIT
-    return Contribution(sample, both.astype(np.int64), {c: int(w) for c, w in flats if w >= least})
+    flats = zip(colours.flats.tolist(), colours.flat_shares, strict=True)
+    large = {colour: int(share * say) for colour, share in flats if share >= _LEAST_FLAT}
+    return Contribution(sample, both.astype(np.int64), large)
 
 
 class Pool:

@@ -86,7 +86,10 @@ class Drawer:
         indices, blocks = self._map(palette, coarseness)
         indexed = Indexed(palette, indices.reshape(frames.shape), blocks)
         if len(frames) > 1:
-            hold_still(frames, indexed.frames, _FLICKER * (options.dither == "auto"))
+            flickers = self.picture.original and self.picture.original.flickers
+            hold_still(
+                frames, indexed.frames, _FLICKER if flickers and options.dither != "none" else 0
+            )
         return indexed if self.palettes.given is not None else without_unused(indexed)
 
     def _map(self, palette: np.ndarray, coarseness: float) -> tuple[np.ndarray, list[bytes] | None]:

@@ -53,7 +53,8 @@ def choose_k(image_or_points: Any, **options: Any) -> Elbow:
 
 
 def trace_curve(source: Any, options: ElbowOptions) -> Elbow:
-    image, scale, max_k = None, 1.0, options.max_k
+    image, scale = None, 1.0
+    max_k = telling = options.max_k
     if _is_image(source):
         picture = in_srgb(read_picture(source, options))
         points = sample_of(seen_colours(picture.pixels, options), max_k, options)
@@ -62,6 +63,7 @@ def trace_curve(source: Any, options: ElbowOptions) -> Elbow:
         data = PointSet(source)
         (points,) = data.samples([core.sample_size(max_k, options)], options.seed)
         scale, max_k = data.scale, min(max_k, len(data.values))
+        telling = len(data.values) // 2 + 1  # A cluster for nearly every point is no finding.
     if not len(points.weights):  # Nothing is visible, which one entry can say.
         points = Points(np.zeros((4, 1), np.float32), np.ones(1, np.float32))
     fits, inertias = fit_every_k(points, max_k, options)
@@ -74,7 +76,7 @@ def trace_curve(source: Any, options: ElbowOptions) -> Elbow:
         )
         for centroids, inertia in zip(fits, inertias, strict=True)
     )
-    return Elbow(elbow(inertias), curve, Fits(points, fits, image, options.space))
+    return Elbow(elbow(inertias[:telling]), curve, Fits(points, fits, image, options.space))
 
 
 def _is_image(source: Any) -> bool:

@@ -41,6 +41,7 @@ class Original(NamedTuple):
     format: str  # Lower case, such as "png" or "jpeg".
     indexed: bool = False
     pages: int = 1
+    flickers: bool = False  # Whether its frames are lossy, so that still pixels change a little.
 
     def read(self) -> bytes:
         try:

@@ -77,7 +77,9 @@ def _matrix_profile(primaries: tuple[float, ...], gamma: float | None) -> bytes 
     )
 
     def fixed(values: Any) -> bytes:
-        return np.rint(np.multiply(values, 65536)).clip(-(2**31), 2**31 - 1).astype(">i4").tobytes()
+        return (
+            np.rint(np.atleast_1d(values) * 65536).clip(-(2**31), 2**31 - 1).astype(">i4").tobytes()
+        )
 
     curve = struct.pack(">4s4xH2x", b"para", 0 if gamma else 3) + fixed(gamma or _SRGB_CURVE)
     name = struct.pack(">4s4xII4sII", b"mluc", 1, 12, b"enUS", 8, 28) + "RGB ".encode("utf-16-be")

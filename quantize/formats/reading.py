@@ -51,7 +51,8 @@ def read_picture(source: Any, options: ImageOptions, *, enough: int | None = Non
     content, size = fetch(Path(source) if is_path(source) else bytes(source))
     with opened(content, options.max_pixels) as image:
         header = _header(image, options.max_pixels)
-        original = Original(content, size, header.format, image.mode in ("P", "1"), header.pages)
+        indexed, flickers = image.mode in ("P", "1"), header.animated and _is_lossy(image, content)
+        original = Original(content, size, header.format, indexed, header.pages, flickers)
         if (options.page or 1) > header.pages:
             raise InputError(f"it has no page {options.page}, only {header.pages}")
         if image.format == "TIFF":
@@ -59,6 +60,11 @@ def read_picture(source: Any, options: ImageOptions, *, enough: int | None = Non
         if enough and (shrink := math.isqrt(header.pixels // enough)) > 1:
             image.draft(None, (-(-image.width // shrink), -(-image.height // shrink)))
         return _decode(image, options, header.animated, original)
+
+
+def _is_lossy(image: Image.Image, content: bytes | Path) -> bool:
+    with stream_of(content) as file:
+        return image.format == "AVIF" or (image.format == "WEBP" and b"VP8 " in file.read(1 << 20))
 
 
 def _header(image: Image.Image, limit: int) -> Header:

@@ -27,7 +27,7 @@ def job(request, tmp_path_factory):
 
 def under_way(*arguments):
     run = subprocess.Popen(
-        [*COMMAND, "compress", "--json", *arguments],
+        [*COMMAND, "compress", "--json", "-q", *arguments],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,

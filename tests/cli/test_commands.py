@@ -131,7 +131,7 @@ def test_help_and_usage_errors_import_nothing_heavy(arguments):
 
 
 def test_a_run_imports_only_what_it_needs(tmp_path):
-    found = imported("compress", IMAGES / "logo.png", "-o", tmp_path)
+    found = imported("compress", IMAGES / "logo.png", "-o", tmp_path, "-v")
     assert found & {"llvmlite", "numba", "rich", "matplotlib", "distributed"} == {"llvmlite"}
 
 

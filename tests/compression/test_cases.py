@@ -126,7 +126,7 @@ def test_c8_no_dark_fringe_and_alpha_text_survives(k):
 
 @pytest.mark.parametrize("k", [8, 256])
 def test_c9_hidden_colours_change_nothing_visible(k):
-    sprite = np.dstack([photo(64, 64), disc(64, 0)[..., 3]])
+    sprite = np.dstack([photo(64, 64), disc(64, (0, 0, 0))[..., 3]])
     hidden = sprite[..., 3] == 0
     noisy, keyed = sprite.copy(), sprite.copy()
     noisy[hidden, :3], keyed[hidden, :3] = noise(64, 64)[hidden], (255, 0, 255)

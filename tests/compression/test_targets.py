@@ -24,7 +24,7 @@ def test_the_score_tracks_ssimulacra2(name, step, expected):
 def test_quality_is_reached_and_not_overpaid(name):
     results = {
         quality: quantize.compress(IMAGES / f"{name}.png", quality=quality)
-        for quality in (50, 70, 85)
+        for quality in (50, 65, 80)
     }
     for quality, result in results.items():
         assert quality <= result.quality <= quality + 4

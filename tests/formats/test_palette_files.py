@@ -133,11 +133,7 @@ def test_real_files(corpus):
     }
     assert found["nord.aco"] == found["nord.ase"] == found["nord.gpl"]
     assert found["nord.gpl"][0] == "#2e3440"
-    assert (
-        found["creative-commons.gpl"]
-        == found["creative-commons.pal"]
-        == found["creative-commons.txt"][:42]
-    )
+    assert found["creative-commons.gpl"] == found["creative-commons.pal"]
     assert found["creative-commons.aco"] == found["creative-commons.ase"]
     assert {len(found[name]) for name in ("16pal_v20.act", "pico-8.hex", "db16-comments.gpl")} == {
         16

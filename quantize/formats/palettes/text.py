@@ -107,11 +107,11 @@ def read_hex(text: str, alpha_first: bool = False) -> list[Rgba]:
     for number, line in _lines(text):
         words = re.findall(r"""[^\s,;"']+""", re.split(r"\s;|//|\s#\s", line)[0]) or [line]
         found = [_hex_colour(word, alpha_first) for word in words]
-        if found[0] is None or (
-            len(words) == 3 and max(map(len, words)) < 4 and words[1].isdigit()
-        ):
+        decimal = len(words) == 3 and all(word.isdigit() and len(word) < 4 for word in words)
+        marked = all(word[0] == "#" for word in words)
+        several = all(found) and (marked or len(set(map(len, words))) == 1)
+        if found[0] is None or decimal or (marked and not several and re.search(r"\d", words[-1])):
             raise _refusal(number, line, "a hex colour such as e4002b")
-        several = (all(found) and len(set(map(len, words))) == 1) or all(w[0] == "#" for w in words)
         colours += filter(None, found if several else found[:1])
     return colours
 

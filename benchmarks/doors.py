@@ -1,0 +1,75 @@
+"""Every command and main option, by the command line and by Python, to find the slow corners."""
+
+import numpy as np
+from PIL import Image
+
+import quantize
+from benchmarks.tools import QUANTIZE, command, race, table, tiled
+
+FUNCTIONS = {
+    "compress": lambda path, **options: quantize.compress(path, **options).to_bytes(),
+    "palette": quantize.extract_palette,
+    "elbow": quantize.choose_k,
+    "outliers": lambda path: quantize.find_outliers(path).regions,
+}
+JOBS = [
+    *((name, {}) for name in FUNCTIONS),
+    *(
+        ("compress", {name: value})
+        for name, value in (
+            ("effort", 1),
+            ("effort", 5),
+            ("colors", 16),
+            ("quality", 75),
+            ("dither", "none"),
+            ("dither", "floyd-steinberg"),
+            ("format", "gif"),
+            ("format", "webp"),
+            ("algorithm", "lloyd"),
+        )
+    ),
+    ("compress", {"max_size": 0.2}),  # Bytes a pixel.
+]
+
+
+def inputs(bench, megapixels):
+    photo = bench.photo(megapixels)
+    size = Image.open(photo).size
+    yield "photo", photo
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8))
+    screen = Image.open(max(bench.files("screens"), key=lambda path: path.stat().st_size)).convert(
+        "RGB"
+    )
+    cutout = Image.open(max(bench.files("alpha"), key=lambda path: path.stat().st_size)).convert(
+        "RGBA"
+    )
+    for name, image in (("screen", screen), ("alpha", cutout), ("noise", noise)):
+        tiled([image], size).save(path := bench.scratch / f"{name}.png", compress_level=1)
+        yield name, path
+
+
+def timed(bench, path, megapixels, name, options):
+    if "max_size" in options:
+        options = {"max_size": 500 + int(options["max_size"] * megapixels * 1e6)}
+    flags = [
+        part for key, value in options.items() for part in (f"--{key.replace('_', '-')}", value)
+    ]
+    flags += ["-o", bench.scratch / "doors", "--force"] if name in ("compress", "outliers") else []
+    doors = command(QUANTIZE, name, path, *flags), lambda: FUNCTIONS[name](path, **options)
+    return " / ".join(f"{seconds:.2f}" for seconds in race(*doors, rounds=1, warm=megapixels < 0.1))
+
+
+def run(bench):
+    for megapixels in (0.004, 0.4, 2.5, 24):
+        columns = {
+            kind: [timed(bench, path, megapixels, *job) for job in JOBS]
+            for kind, path in inputs(bench, megapixels)
+        }
+        titles = [
+            " ".join([name, *(f"{key}={value}" for key, value in options.items())])
+            for name, options in JOBS
+        ]
+        table(
+            [f"{megapixels} MP: seconds by command / by Python", *columns],
+            zip(titles, *columns.values(), strict=True),
+        )

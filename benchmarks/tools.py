@@ -1,0 +1,147 @@
+"""What the suites share: inputs, timing, scoring and tables."""
+
+import io
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from quantize.threads import usable_cores
+
+QUANTIZE = Path(sys.executable).with_name("quantize")
+PNGQUANT_3 = Path(sys.executable).with_name("pngquant")
+# The one from PyPI, and the system's if there is one. The faster counts.
+PNGQUANTS = [path for path in (PNGQUANT_3, shutil.which("pngquant", path=os.defpath)) if path]
+
+
+@dataclass(frozen=True)
+class Bench:
+    corpus: Path
+    scratch: Path
+    figures: Path | None
+
+    def files(self, *folders):
+        return [
+            path
+            for folder in folders
+            for path in sorted((self.corpus / folder).glob("*.[pj][np]g"))
+        ]
+
+    @property
+    def photos(self):
+        return self.files("kodak")[::2] + self.files("photos")
+
+    def photo(self, megapixels, suffix=".png"):
+        """A 3:2 file of that size: one large photo scaled down, or all of them side by side."""
+        path = self.scratch / f"photo-{megapixels}{suffix}"
+        if not path.exists():
+            size = tuple(round((megapixels * 1e6 * shape) ** 0.5) for shape in (3 / 2, 2 / 3))
+            sources = [Image.open(file).convert("RGB") for file in self.files("large")]
+            image = (
+                sources[0].resize(size, Image.Resampling.LANCZOS)
+                if megapixels < 8
+                else tiled(sources, size)
+            )
+            image.save(path, quality=90, compress_level=6 if megapixels < 100 else 1)
+        return path
+
+
+def tiled(images, size):
+    sheet = Image.new(images[0].mode, size)
+    width, height = np.min([image.size for image in images], axis=0)
+    corners = [(x, y) for y in range(0, size[1], height) for x in range(0, size[0], width)]
+    for number, corner in enumerate(corners):
+        sheet.paste(images[number % len(images)], corner)
+    return sheet
+
+
+def machine():
+    from quantize.kernels.host import cpu
+
+    return f"{cpu()[0]}, {usable_cores()} cores, {platform.system()}, Python {platform.python_version()}"
+
+
+def levels(source, mode="RGB"):
+    return np.asarray(
+        Image.open(io.BytesIO(source) if isinstance(source, bytes) else source).convert(mode)
+    )
+
+
+def race(*entrants, rounds=5, clock=time.perf_counter, warm=True):
+    """The median seconds of each function, run in turn."""
+    times = [[] for _ in entrants]
+    for _ in range(rounds + warm):
+        for entrant, taken in zip(entrants, times, strict=True):
+            started = clock()
+            entrant()
+            taken.append(clock() - started)
+    return [statistics.median(taken[warm:]) for taken in times]
+
+
+def command(*arguments, **settings):
+    return lambda: subprocess.run(
+        list(map(str, arguments)), check=True, capture_output=True, **settings
+    )
+
+
+def peak_megabytes(*arguments):
+    """Measured from a small process, since a child starts with its parent's peak."""
+    program = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    peak = int(command(sys.executable, "-c", program, *arguments)().stdout.split()[-1])
+    return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
+
+
+def pngquant(data, colours=256):
+    return command(PNGQUANT_3, colours, "-", input=data)().stdout
+
+
+def ssimulacra2(original, other):
+    """Of two PNG files' bytes. With alpha, the worse of a dark and a light background."""
+    from ssimulacra2 import compute_ssimulacra2_with_alpha
+
+    def plain(data):
+        pixels, file = levels(data, "RGBA"), io.BytesIO()
+        Image.fromarray(pixels if pixels[..., 3].min() < 255 else pixels[..., :3]).save(
+            file, "TIFF"
+        )
+        return file
+
+    return float(compute_ssimulacra2_with_alpha(plain(original), plain(other)))
+
+
+def squared_error(pixels, palette):
+    """The mean squared RGB distance to the nearest entry."""
+    from sklearn.metrics import pairwise_distances_argmin_min
+
+    return float(
+        np.mean(
+            pairwise_distances_argmin_min(pixels.reshape(-1, 3) * 1.0, np.array(palette, float))[1]
+            ** 2
+        )
+    )
+
+
+def geometric_mean(values):
+    return np.exp(np.log(values).mean(axis=0))
+
+
+def table(head, rows):
+    def cell(value):
+        return (
+            value
+            if isinstance(value, str)
+            else f"{value:,.0f}"
+            if abs(value) >= 100
+            else f"{value:.3g}"
+        )
+
+    lines = [head, ["---"] * len(head), *(map(cell, row) for row in rows)]
+    print("", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)

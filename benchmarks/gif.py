@@ -48,7 +48,7 @@ def measure(frames):
         point(quantize.compress(source, format="gif").to_bytes()),
         point(gif := saved(frames, "GIF")),
     )
-    # gifsicle reads only GIFs, so it starts from Pillow's, and we meet it at the score that it gets.
+    # gifsicle reads only GIFs, so it starts from Pillow's, and we meet it at its score.
     score, size = point(command("gifsicle", "-O3", "--lossy", input=gif)().stdout)
     matched = quantize.compress(source, format="gif", quality=score + 1)
     other = quantize.compress(source, format="gif", quality=score - 5)

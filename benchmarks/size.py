@@ -96,6 +96,8 @@ def column(images, paths):
         np.mean([image.flips for image in images], axis=0),
         np.concatenate([i.misses for i in images]),
     )
+    lead = np.mean([i.default[0] - i.theirs[0][0] for i in images])
+    hits = ((misses >= -2) & (misses <= 4)).sum()
     default_time, search_time = geometric_mean(list(map(cpu_shares, paths)))
     return {
         "Bytes at equal score": geometric_mean(np.ravel([image.shares(3) for image in images])),
@@ -103,11 +105,11 @@ def column(images, paths):
         "Default against default: bytes": geometric_mean(
             [i.default[1] / i.theirs[0][1] for i in images]
         ),
-        "Default: mean score, less pngquant's": f"{np.mean([i.default[0] - i.theirs[0][0] for i in images]):+.1f}",
+        "Default: mean score, less pngquant's": f"{lead:+.1f}",
         "Default: mean FLIP error, ours and pngquant's": f"{flips[0]:.4f}, {flips[1]:.4f}",
         "Default: CPU time": default_time,
         "`--quality 75`: CPU time": search_time,
-        "`--quality Q` scores from Q - 2 to Q + 4": f"{((misses >= -2) & (misses <= 4)).sum()} of {len(misses)}",
+        "`--quality Q` scores from Q - 2 to Q + 4": f"{hits} of {len(misses)}",
         "`--max-size`: least share of the budget used": min(map(filled, paths)),
     }
 

@@ -66,7 +66,8 @@ def tiled(images, size):
 def machine():
     from quantize.kernels.host import cpu
 
-    return f"{cpu()[0]}, {usable_cores()} cores, {platform.system()}, Python {platform.python_version()}"
+    system = f"{platform.system()}, Python {platform.python_version()}"
+    return f"{cpu()[0]}, {usable_cores()} cores, {system}"
 
 
 def levels(source, mode="RGB"):
@@ -94,7 +95,10 @@ def command(*arguments, **settings):
 
 def peak_megabytes(*arguments):
     """Measured from a small process, since a child starts with its parent's peak."""
-    program = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    program = (
+        "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]);"
+        "print(os.wait4(child, 0)[2].ru_maxrss)"
+    )
     peak = int(command(sys.executable, "-c", program, *arguments)().stdout.split()[-1])
     return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
 

@@ -90,11 +90,8 @@ class InPlaceJob(CompressJob):
         picture, path = read_picture(item.content, options), item.task.input
         original = _original(picture)
         if original.format not in FORMATS or options.format not in (None, original.format):
-            return _kept_record(
-                original,
-                f"a {original.format.upper()} cannot become a {(options.format or 'png').upper()} in place",
-                path,
-            )
+            own, other = original.format.upper(), (options.format or "png").upper()
+            return _kept_record(original, f"a {own} cannot become a {other} in place", path)
         options = options.replaced(format=original.format, metadata=options.metadata or "keep")
         if _is_done(picture, options):
             return _kept_record(original, "it is a palette image already", path)

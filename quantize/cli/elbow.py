@@ -27,9 +27,8 @@ class _Reporter(Reporter):
                 bar = "#" * round(_BAR * (1 - step["explained"]) ** 0.5)
                 dunn = "-" if step["dunn"] is None else f"{step['dunn']:.3f}"
                 mark = " <- elbow" if step["k"] == record["k"] else ""
-                say(
-                    f"{step['k']:3} {step['inertia']:10.4g} {step['explained']:9.2%} {dunn:>7}  {bar}{mark}"
-                )
+                figures = f"{step['k']:3} {step['inertia']:10.4g} {step['explained']:9.2%}"
+                say(f"{figures} {dunn:>7}  {bar}{mark}")
         say(f"{record['input']}: the elbow is at {counted(record['k'], 'colour')}")
 
 

@@ -28,15 +28,12 @@ class _Reporter(Reporter):
         regions = record["regions"]
         if self.single or self.run.verbose or regions:
             found = f"{record['flagged']:.3%} flagged in {counted(len(regions), 'region')}"
-            self.note(
-                f"{record['input']} -> {record['overlay']}: {found}, threshold {record['threshold']:.1f}"
-            )
+            names = f"{record['input']} -> {record['overlay']}"
+            self.note(f"{names}: {found}, threshold {record['threshold']:.1f}")
         for region in regions[:_REGIONS_SHOWN] if self.single else ():
             left, top, right, bottom = region["box"]
-            place = f"{right - left}x{bottom - top} at {left},{top}"
-            self.note(
-                f"  {region['hex']}  score {region['score']:5.1f}  {counted(region['pixels'], 'pixel')}, {place}"
-            )
+            area = f"{counted(region['pixels'], 'pixel')}, {right - left}x{bottom - top}"
+            self.note(f"  {region['hex']}  score {region['score']:5.1f}  {area} at {left},{top}")
 
     def totals(self) -> list[str]:
         return [f"{counted(self._flagged, 'file')} with outliers"]
@@ -63,9 +60,9 @@ class _Reporter(Reporter):
 @option(
     "--threshold",
     "X",
-    "Flag scores above X. A score is the distance to the nearest cluster in that cluster's own spreads "
-    "(standard deviations), plus 3 for each RGB level over 20 by which a tiny cluster stands apart. "
-    "[default: from the data, 7 or more]",
+    "Flag scores above X. A score is the distance to the nearest cluster in that cluster's own "
+    "spreads (standard deviations), plus 3 for each RGB level over 20 by which a tiny cluster "
+    "stands apart. [default: from the data, 7 or more]",
 )
 @option(
     "--reference",

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import click
 
 from quantize import __version__
-from quantize.atomic import abandon_writes
 from quantize.cli.compress import compress
 from quantize.cli.elbow import elbow
 from quantize.cli.outliers import outliers
@@ -33,9 +32,8 @@ def run(arguments: Sequence[str]) -> int:
         error.show()
         return _USAGE
     except click.UsageError as error:
-        complain(
-            f"{error.format_message()} See {error.ctx.command_path if error.ctx else 'quantize'} --help."
-        )
+        command = error.ctx.command_path if error.ctx else "quantize"
+        complain(f"{error.format_message()} See {command} --help.")
         return _USAGE
     except OptionError as error:
         complain(

@@ -85,7 +85,8 @@ class Reporter:
             if status in counts
         ]
         parts += [f"{count:,} skipped ({reason})" for reason, count in sorted(counts.items())]
-        files = f"{counted(self._counts.total(), 'file')} in {time.perf_counter() - self._started:.1f} s"
+        seconds = time.perf_counter() - self._started
+        files = f"{counted(self._counts.total(), 'file')} in {seconds:.1f} s"
         return [f"{files}: {', '.join(parts)}" if parts else files, *self.totals()]
 
     def finish(self) -> None:
@@ -146,11 +147,12 @@ class Reporter:
 @contextlib.contextmanager
 def _only_python_stderr() -> Iterator[None]:
     """libtiff writes to descriptor 2 about a damaged file, which gets its one line from us."""
+    encoding = sys.stderr.encoding
     if sys.stderr is not sys.__stderr__:
         yield
         return
     with (
-        open(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace") as ours,
+        open(os.dup(2), "w", 1, encoding, "backslashreplace") as ours,
         open(os.devnull, "w") as nowhere,
     ):
         os.dup2(nowhere.fileno(), 2)

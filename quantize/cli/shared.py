@@ -28,7 +28,7 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections = defaultdict(list)
         for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 sections[getattr(parameter, "section", _GENERAL)].append(record)
         for title, records in sections.items():
             with formatter.section(title):
@@ -103,7 +103,7 @@ FOLDERS = together(
 def common(kind: type[FitOptions], output: str) -> Decorator:
     usual: Any = kind()
     return together(
-        option("-o --output", PATH, output, section=_FILES),
+        option("-o --output", PATH, output),
         option("--force", None, "Replace an output that exists.", section=_FILES),
         option("--skip-existing", None, "Pass over an input whose output exists.", section=_FILES),
         option("--page", "N", "Only this page of a multi-page TIFF.", section=_FILES),
@@ -152,7 +152,7 @@ def common(kind: type[FitOptions], output: str) -> Decorator:
         option(
             "--tol",
             "X",
-            f"Stop when centroids move less than this share of the variance. [default: {usual.tol}]",
+            f"Stop at moves below this share of the variance. [default: {usual.tol}]",
             section=_KMEANS,
         ),
         option(

@@ -39,7 +39,8 @@ def fit_every_k(
     """
     brief = options.replaced(max_iter=options.max_iter or _ITERATIONS)
     trainer = core.Trainer(points, brief)
-    fits, inertias = [core.cluster(points, points, max_k, options).centroids], []
+    fits = [core.cluster(points, points, max_k, options).centroids]
+    inertias: list[float] = []
     while True:
         labels, squares = assign(points.planes, fits[0])
         inertias.insert(0, float(np.dot(squares, points.weights.astype(float))))

@@ -148,7 +148,7 @@ def _as_numbers(values: Any, name: str, dtype: type) -> np.ndarray:
     try:
         array = np.asarray(values)
         if array.dtype.kind in "biufO":
-            return np.require(array, dtype, "CA")
+            return np.require(array, dtype, ("C", "A"))
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(f"{name} must be a rectangular array of real numbers")

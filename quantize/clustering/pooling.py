@@ -1,6 +1,5 @@
 """Pooling the colours of many pictures, in bounded memory and whatever their order."""
 
-import math
 from collections import Counter
 from typing import NamedTuple
 

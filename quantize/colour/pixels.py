@@ -43,8 +43,9 @@ def to_hex(pixel: int) -> str:
 def bounding_box(mask: np.ndarray, align: int = 1) -> tuple[slice, slice]:
     """Around all that is set, or around the first pixel if nothing is."""
 
-    def extent(flags: np.ndarray) -> slice:
+    def extent(across: int) -> slice:
+        flags = mask.any(axis=across)
         places = np.flatnonzero(flags) if flags.any() else [0]
         return slice(int(places[0]) // align * align, int(places[-1]) + 1)
 
-    return extent(mask.any(axis=1)), extent(mask.any(axis=0))
+    return extent(1), extent(0)

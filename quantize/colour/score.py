@@ -31,7 +31,7 @@ _BAND_PIXELS, _BAND_ROWS = 1 << 20, 512  # Bands are scored apart, and tall enou
 
 
 def score(original: np.ndarray, other: Callable[[slice], np.ndarray], jobs: int = 1) -> float:
-    """How like `original` another picture is. `other` gives its packed pixels for a band of rows."""
+    """How like `original` another picture is. `other` gives a band of its packed pixels."""
     height, width = original.shape
     sizes = [(-(-height >> scale), -(-width >> scale)) for scale in range(SCALES)]
     # As in the reference, a small picture has fewer scales and its weights close ranks. One too

@@ -34,9 +34,9 @@ _XYB_CONES = [
     [0.23, 0.692, 0.078, _XYB_BIAS],
     [0.24342268924547819, 0.20476744424496821, 0.5518098665095536, _XYB_BIAS],
 ]
-# The weighted space has those cones, with a bias that spaces greys within 4 levels of how sRGB does,
-# so that dithering keeps tones. Then luma, red against green, and blue against yellow, each scaled
-# by how much an error in it shows; black to white is 255 long.
+# The weighted space has those cones, with a bias that spaces greys within 4 levels of how sRGB
+# does, so that dithering keeps tones. Then luma, red against green, and blue against yellow, each
+# scaled by how much an error in it shows; black to white is 255 long.
 _WEIGHTED_CONES = [[*row[:3], 0.0065] for row in _XYB_CONES]
 _WEIGHTED_MIX = 312.7 * np.array([[0.5, 0.5, 0.0], [7.0, -7.0, 0.0], [-0.85, -0.85, 1.7]])
 

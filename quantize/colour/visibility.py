@@ -12,7 +12,7 @@ from quantize.kernels.census import Weights
 from quantize.kernels.texture import BLOCK, BLOCK_SHIFT
 from quantize.threads import spans, spread
 
-# Variances of luma at which each scale's share of the weight halves, and the reach of each in blocks.
+# Variances of luma at which each scale's share of the weight halves, and its reach in blocks.
 _FINE_CONTRAST, _COARSE_CONTRAST = 120.0, 52.0
 _FINE_REACH, _COARSE_REACH = 0.6, 2.4
 _FINE_SHARE = 0.55

@@ -85,7 +85,8 @@ class Compressed:
         """Why the original file is the better one, if it is."""
         least, original = self._options.min_quality, self._source.original
         if least is not None and self.quality < least:
-            return f"quality {least:g} is out of reach (the best is {math.floor(self.quality * 10) / 10})"
+            best = math.floor(self.quality * 10) / 10
+            return f"quality {least:g} is out of reach (the best is {best})"
         if original and len(self._trial.data) >= original.size and not self.required:
             return f"the result would not be smaller ({len(self._trial.data):,} bytes)"
         return None

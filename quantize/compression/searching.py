@@ -92,7 +92,7 @@ class Search:
     def _solve(
         self, excess: Callable[[Trial], float], start: float, slope: float, slack: float
     ) -> Trial:
-        """The trial whose excess is nearest below 0, or else least: a secant search in a bracket."""
+        """The trial whose excess is nearest below 0, or else least: a bracketed secant search."""
         drawer = self._drawer
         low, high = drawer.span
         at, k = min(max(start, low), high), 0

@@ -64,7 +64,7 @@ def _frames(indexed: Indexed, delays: np.ndarray, bits: int) -> Iterator[bytes]:
         )
         canvas[:] = frame
         if disposal == _CLEAR:
-            canvas[box] = clear
+            canvas[box] = clear or 0
 
 
 def _lzw(indices: np.ndarray, bits: int) -> bytes:

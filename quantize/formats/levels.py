@@ -49,7 +49,8 @@ def band_reader(image: Image.Image, content: bytes | Path | None) -> Band:
     band: Band = image.crop
     if image.mode.startswith("I"):
         band = _wide_grey(image, key)
-    elif key is not None and stored_as in ("L;2", "L;4"):  # Pillow scales the pixels, not the key.
+    elif key is not None and stored_as in ("L;2", "L;4") and key < 16:
+        # Pillow 12 scales the pixels but not the key. A scaled key is 0, or 17 and up.
         image.info["transparency"] = key * (85 if stored_as == "L;2" else 17) & 255
     elif key is not None and stored_as == "RGB;16B" and content is not None:
         band = _wide_keyed(image, key, content)

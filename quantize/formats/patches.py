@@ -1,5 +1,6 @@
 """Storing only what changes from one frame to the next."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
@@ -28,10 +29,10 @@ def clear_entry(palette: np.ndarray) -> int | None:
 def smallest_patches(
     indexed: Indexed, encode: Callable[[np.ndarray], Encoded], align: int = 1
 ) -> Iterator[tuple[Patch, Encoded]]:
-    """Each frame as a box that either replaces what was there or has holes, whichever is smaller."""
+    """Each frame as a box that replaces what was there or has holes, whichever is smaller."""
     frames, clear = indexed.frames, clear_entry(indexed.palette)
     yield Patch(0, 0, frames[0], False), encode(frames[0])
-    for before, frame in zip(frames[:-1], frames[1:], strict=True):
+    for before, frame in itertools.pairwise(frames):
         changed = before != frame
         box = bounding_box(changed, align)
         ways = [Patch(box[1].start, box[0].start, frame[box], False)]

@@ -112,7 +112,7 @@ def _from_array(array: np.ndarray, options: ImageOptions) -> Picture:
 
 
 def _from_pillow(image: Image.Image, options: ImageOptions) -> Picture:
-    """Every frame of an animation, and otherwise the current one. The image is left on that frame."""
+    """Every frame of an animation, or else the current one, on which the image is left."""
     check_size(image.width * image.height, options.max_pixels)
     if not (image.format in _ANIMATED and len(_frames(image)) > 1):
         image.load()

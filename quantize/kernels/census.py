@@ -63,7 +63,7 @@ def _slot(table: Table, key: int) -> int:
 @helper
 def number_of(table: Table, pixel: int) -> int:
     """The number that `table` holds for a colour, or -1."""
-    return table.numbers[_slot(table, _key(table, pixel))]  # type: ignore[no-any-return]
+    return table.numbers[_slot(table, _key(table, pixel))]
 
 
 @kernel
@@ -177,7 +177,8 @@ def draw_sample(
     """Visit one pixel in each `stride`, and take it if its weight ends a step of its cell.
 
     `cells` has a row (steps in a unit of weight, 0, 0) for each occupied cell. One that gives no
-    pixel that way gives its member, and a cell's sample carries its whole weight. Returns the sample's size.
+    pixel that way gives its member, and a cell's sample carries its whole weight. Returns the
+    sample's size.
     """
     width, room = pixels.shape[1], len(sample.places) - len(cells) - 1
     count, y, row_start = 0, 0, 0

@@ -170,14 +170,14 @@ def _play(
             stream[position + end - 1] = length
             work.counts[length] += 1
             length = 1
-        for x in range(end - length, end):
-            distances[np.uint64(position + x)] = distance
+        for i in range(end - length, end):
+            distances[np.uint64(position + i)] = distance
         work.counts[256] += 1
         end -= length
     left, carry = row.left, (f32(0), f32(0), f32(0), f32(0))
     for i in range(width):
         x, at = np.uint64(i), np.uint64(position + i)
-        entry = np.int64(stream[at - np.uint64(distances[at])])
+        entry = int(stream[at - np.uint64(distances[at])])
         if marks[PIN, x] >= 0:
             if entry != marks[PIN, x]:
                 entry, distances[at] = marks[PIN, x], 0

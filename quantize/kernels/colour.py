@@ -30,7 +30,7 @@ def cube_root(value: np.float32) -> np.float32:
     third = value * f32(1 / 3)
     for _ in range(3):
         root = root * f32(4 / 3) - third * root * root * root * root
-    return value * root * root  # type: ignore[no-any-return]
+    return value * root * root
 
 
 @helper

@@ -29,6 +29,9 @@ Doubles2 = Annotated[np.ndarray, np.float64, 2]
 # A packed colour: red in the low byte, alpha in the high one.
 Pixels = Annotated[np.ndarray, np.uint32, 1]
 Pixels2 = Annotated[np.ndarray, np.uint32, 2]
+# A scalar in a helper, of whichever width its caller has.
+Whole = int | np.integer[Any]
+Real = float | np.floating[Any]
 # An array that the kernel writes: a result or scratch.
 Out = Annotated[T, "out"]
 

@@ -60,7 +60,7 @@ def _ranged(value: int, first_symbol: int, fine_bits: int) -> int:
     """The token of a length or distance, counted from 0: 2**fine_bits symbols to an octave."""
     extra = max(0, (recast(np.float32(value)) >> 23) - 127 - fine_bits)
     symbol = first_symbol + (extra << fine_bits) + (value >> extra)
-    return symbol | (value & ((1 << extra) - 1)) << 9 | extra << 24  # type: ignore[no-any-return]
+    return symbol | (value & ((1 << extra) - 1)) << 9 | extra << 24
 
 
 @helper
@@ -80,7 +80,7 @@ def _tokenise(stream: Bytes, distances: Shorts, start: int, tokens: Ints) -> tup
     """
     count = 0
     while start < len(stream) and count + 2 < len(tokens):
-        distance, length = np.int64(distances[start]), 0
+        distance, length = int(distances[start]), 0
         if distance:
             length = _agreeing(stream, start, distance, LONGEST_COPY)
         if start and stream[start - 1] == stream[start]:  # A run is the cheapest copy.
@@ -90,7 +90,7 @@ def _tokenise(stream: Bytes, distances: Shorts, start: int, tokens: Ints) -> tup
         end = start + length
         if length and end < len(stream) and 0 != distances[end] != distance:
             # Give back what the next copy needs in order to remain one.
-            rest = _agreeing(stream, end, np.int64(distances[end]), SHORTEST_COPY)
+            rest = _agreeing(stream, end, int(distances[end]), SHORTEST_COPY)
             while rest < SHORTEST_COPY < length and distances[start + length - 1] == distances[end]:
                 length, rest = length - 1, rest + 1
         if length < SHORTEST_COPY:
@@ -209,4 +209,4 @@ def deflate(stream: Bytes, distances: Shorts, coder: Coder) -> int:
             _put_tokens(coder, part)
     _put(coder, 0, 3 + (5 - coder.state[2]) % 8)  # An empty stored block brings it to a byte.
     _put(coder, 0xFFFF0000, 32)
-    return coder.state[0]  # type: ignore[no-any-return]
+    return coder.state[0]

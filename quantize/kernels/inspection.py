@@ -56,7 +56,7 @@ def score_pixels(
         part = pixels[start : start + CHUNK]
         project_row(part, space, chunk)
         for i in range(len(part)):
-            cover = f32(255) / f32(max(channel(part[i], 3), 1))  # Undoes the premultiplying.
+            cover = f32(255) / max(f32(channel(part[i], 3)), f32(1))  # Undoes the premultiplying.
             x, y, z, best = (
                 chunk[0, i] * cover,
                 chunk[1, i] * cover,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.kernels.colour import f32
-from quantize.kernels.declare import Floats, Ints, Ints2, Out, helper
+from quantize.kernels.declare import Floats, Ints, Ints2, Out, Whole, helper
 from quantize.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -121,7 +121,7 @@ def _advance(
     search: Search,
     group: int,
     row: Row,
-    x: int,
+    x: Whole,
     carry: Point,
     fresh: Lanes,
     costs: Lanes,
@@ -226,7 +226,7 @@ def search_row(
         ending = _advance(search, 0, row, at, carry, fresh, minimum(offers, costs), packed)
         spent = least(minimum(ending, best))
 
-        literal, entry = f32(NEVER), np.int64(marks[PIN, at])
+        literal, entry = f32(NEVER), int(marks[PIN, at])
         if spent > prices.hopeless:
             aim, step, left = four(row.values, AIM, at), four(row.values, STEP, at), row.left
             aim = (
@@ -236,7 +236,7 @@ def search_row(
                 aim[3] + carry[3] * left[3],
             )
             if entry >= 0:
-                literal = prices.hopeless
+                literal = f32(prices.hopeless)
             else:
                 literal, entry = best_literal(entries, aim, step, marks[MASK, at] != 0, spent)
         if literal < spent:

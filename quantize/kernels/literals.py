@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.kernels.colour import f32
-from quantize.kernels.declare import Floats, Floats2, Ints, Ints2, Out, helper
+from quantize.kernels.declare import Floats, Floats2, Ints, Ints2, Out, Whole, helper
 from quantize.kernels.lanes import WIDTH, Lanes, floats, lane_numbers, least, load, minimum, recast
 from quantize.kernels.nearest import Point
 
@@ -22,9 +22,9 @@ _NEIGHBOURS = 6 * WIDTH  # Entries of like luma that are tried before all the ot
 # from the left.
 AIM, STEP, VALUES = 0, 4, 8
 # Rows of `Row.marks`. A packed entry p may serve a pixel only if p & MASK == WANT. PIN is the entry
-# that a pixel must take, or -1, and RUN how many pixels from there on have that pin. BUCKET is where
-# the hash table lists places that look alike. LENGTH and DISTANCE are the last token of the best
-# path that ends at x; a literal has distance 0, and its entry for a length.
+# that a pixel must take, or -1, and RUN how many pixels from there on have that pin. BUCKET is
+# where the hash table lists places that look alike. LENGTH and DISTANCE are the last token of the
+# best path that ends at x; a literal has distance 0, and its entry for a length.
 MASK, WANT, PIN, RUN, BUCKET, LENGTH, DISTANCE, MARKS = range(8)
 
 
@@ -62,7 +62,7 @@ def tagged(costs: Lanes, first: int) -> Lanes:
 
 
 @helper
-def four(values: Floats2, first: int, x: int) -> Point:
+def four(values: Floats2, first: int, x: Whole) -> Point:
     return values[first, x], values[first + 1, x], values[first + 2, x], values[first + 3, x]
 
 

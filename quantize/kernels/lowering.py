@@ -19,7 +19,7 @@ _FLAGS = ("contract", "nnan", "nsz")
 _ELEMENTS = {types.float32: ir.FloatType(), types.int32: _I32, types.boolean: ir.IntType(1)}
 
 
-class _Vector(types.Type):
+class _Vector(types.Type):  # type: ignore[misc]
     def __init__(self, element: Any) -> None:
         self.element = element
         self.llvm = ir.VectorType(_ELEMENTS[element], WIDTH)
@@ -150,7 +150,7 @@ def _define(function: Any, typer: Callable[..., Any], emit: Callable[[_Call], An
     if function.__module__ == lanes.__name__:
         forms = [(types.VarArg(types.Any),)]
     else:
-        forms = [(_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)]  # type: ignore[list-item]
+        forms = [(_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)]
     for form in forms:
         lower_builtin(function, *form)(lambda *site: emit(_Call(*site)))
 

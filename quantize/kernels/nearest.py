@@ -18,6 +18,8 @@ from quantize.kernels.declare import (
     Longs,
     Out,
     Pixels,
+    Real,
+    Whole,
     helper,
     kernel,
 )
@@ -57,7 +59,7 @@ class Grid(NamedTuple):
 
 
 @helper
-def point_at(planes: Floats2, i: int) -> Point:
+def point_at(planes: Floats2, i: Whole) -> Point:
     return planes[0, i], planes[1, i], planes[2, i], planes[3, i]
 
 
@@ -72,7 +74,7 @@ def squared_distances(planes: Floats2, start: int, point: Point) -> Lanes:
 
 
 @helper
-def list_candidates(planes: Floats2, centre: Point, half: Point, floor: float, listed: Ints) -> int:
+def list_candidates(planes: Floats2, centre: Point, half: Point, floor: Real, listed: Ints) -> int:
     """List the centroids that can be nearest to a point in a box, and return their number.
 
     The box reaches `half` from `centre` each way. Fourth features below `floor` are left out.
@@ -124,7 +126,7 @@ def _fill_cell(grid: Grid, key: int) -> int:
         store(grid.lists, end + 4 * WIDTH, floats(numbers))
         end += BLOCK
     grid.slots[-1] = end
-    return start << 32 | end  # type: ignore[no-any-return]
+    return start << 32 | end
 
 
 @helper

@@ -69,7 +69,7 @@ def pack(points: Doubles2, frame: Frame, chunk: Out[Floats2], pixels: Out[Pixels
         for i in range(len(packed)):
             pixel = VISIBLE
             for axis in range(4):
-                pixel |= min(np.int32(chunk[axis, i] + f32(HALF_RANGE)), 255) << (8 * axis)
+                pixel |= int(min(chunk[axis, i] + f32(HALF_RANGE), f32(255))) << (8 * axis)
             packed[i] = pixel
 
 

@@ -18,6 +18,7 @@ from quantize.kernels.declare import (
     Out,
     Pixels,
     Pixels2,
+    Real,
     helper,
     kernel,
 )
@@ -54,7 +55,7 @@ def _linearise(pixels: Pixels, linear: Floats, background: float, light: Floats2
 
 
 @helper
-def _halve(light: Floats2, width: int, share: float, first: bool, half: Floats2) -> None:
+def _halve(light: Floats2, width: int, share: Real, first: bool, half: Floats2) -> None:
     """Add a row, averaged in pairs, into the row of the next scale."""
     for plane in range(6):
         source, target = light[plane], half[plane]

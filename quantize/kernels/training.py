@@ -96,10 +96,10 @@ def deal(
         dealt[4, place] = weights[i]
     for batch in range(batches):
         filled = (len(keys) - batch + batches - 1) // batches
-        for place in range(batch * size + filled, (batch + 1) * size):
+        for spare in range(batch * size + filled, (batch + 1) * size):
             for axis in range(4):
-                dealt[axis, place] = dealt[axis, place - 1]
-            dealt[4, place] = 0
+                dealt[axis, spare] = dealt[axis, spare - 1]
+            dealt[4, spare] = 0
 
 
 @helper
@@ -136,12 +136,12 @@ def _assign_block(points: Floats2, start: int, progress: Progress) -> int:
             changes += select(found != load(progress.labels, place), ints(1), 0)
             store(progress.labels, place, found)
             store(progress.squares, place, distances)
-    return total(changes)  # type: ignore[no-any-return]
+    return total(changes)
 
 
 @helper
 def _add_up(points: Floats2, labels: Ints, sums: Doubles2, start: int, stop: int) -> None:
-    """Add points to their clusters, from two places in turn: neighbours would wait on each other."""
+    """Add points to their clusters, from two places in turn: neighbours wait on each other."""
     middle = (start + stop) // 2
     for offset in range(middle - start):
         for i in (np.uint64(start + offset), np.uint64(middle + offset)):
@@ -205,7 +205,7 @@ def _move(centroids: Floats2, sums: Doubles2, memory: float, stride: float, lock
 
 @kernel
 def train(points: Floats2, schedule: Schedule, progress: Progress, reason: Out[Longs]) -> int:
-    """Improve the centroids on dealt points. Returns the iterations; `reason[0]` says why no more."""
+    """Improve the centroids on dealt points. Returns the iterations, and sets `reason[0]`."""
     size, changes, iteration = points.shape[1] // schedule.batches, 0, 0
     reason[0] = AT_CAP
     while iteration < schedule.iterations and reason[0] == AT_CAP:

@@ -21,7 +21,7 @@ from quantize.outliers.islands import Cells
 _TINY_CLUSTER = 0.015  # A cluster with less of the picture may be a stain that fades into it.
 _LEAST_NOISE = 3.0  # In levels: a spread is at least this, which also covers a cell's own width.
 _TRIM = 4.0  # Colours this many spreads out have no say in the spread.
-# The threshold is a multiple of a high quantile of the scores, which follows how heavy their tail is.
+# The threshold is a multiple of a high quantile of the scores, which follows their tail.
 _QUANTILE, _MARGIN, _THRESHOLDS = 0.985, 3.5, (7.0, 18.0)
 # A reference is known to be good, so its rare colours matter and all of it has to pass.
 _REFERENCE_POWER, _REFERENCE_QUANTILE, _REFERENCE_MARGIN = 0.3, 0.9999, 1.25

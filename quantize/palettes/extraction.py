@@ -25,7 +25,7 @@ from quantize.mapping.textbook import map_nearest
 from quantize.options import PALETTE_FORMATS, OutlierOptions, PaletteOptions, format_named
 from quantize.outliers.finding import inspect
 
-# A JPEG is decoded at a reduced scale while that leaves this many pixels for each colour, by effort.
+# By effort: a JPEG is decoded at a reduced scale that leaves this many pixels for each colour.
 _PIXELS_PER_COLOUR = {1: 1 << 10, 2: 1 << 11, 3: 1 << 12, 4: 1 << 15, 5: 1 << 40}
 _LEAST_COLOURS = 8
 

@@ -16,7 +16,8 @@ HOSTILE = "<img src=x onerror=document.title='run'><!--<script>&amp;.png"
 
 def asked(page, script):
     """What a script returns, when it is run in the page after the page's own."""
-    probe = f"<script>onload = () => {{ document.body.textContent = JSON.stringify((() => {{{script}}})()) }}</script>"
+    answer = f"JSON.stringify((() => {{{script}}})())"
+    probe = f"<script>onload = () => {{ document.body.textContent = {answer} }}</script>"
     shown = visit(
         write(page.resolve().with_name("probed.html"), page.read_bytes() + probe.encode()),
         "--dump-dom",
@@ -32,11 +33,13 @@ def test_the_table_sorts_the_slider_moves_and_names_stay_text(cli):
     names, resorted, clip, widths, title = asked(
         Path("report.html"),
         """
-        const names = () => [...find("tbody").rows].map(row => row.cells[0].textContent), first = names();
+        const names = () => [...find("tbody").rows].map(row => row.cells[0].textContent);
+        const first = names();
         const widths = [...document.images].map(image => image.naturalWidth);
         find("thead tr").cells[2].click();
         Object.assign(find("[type=range]"), {value: 20}).oninput();
-        return [first, names(), getComputedStyle(find("img + img")).clipPath, widths, document.title];
+        const clip = getComputedStyle(find("img + img")).clipPath;
+        return [first, names(), clip, widths, document.title];
         """,
     )
     assert names == [f"in/{HOSTILE}", "in/b.png", "in/c.png"]
@@ -64,5 +67,8 @@ def test_ten_thousand_files(tmp_path):
         page.add(Outcome(record, previews=[bytes(15_000)] * 2))
     path = write(tmp_path / "report.html", page.render([]))
     assert path.stat().st_size < 40_000_000
-    script = 'find("#forth").click(); return [find("tbody").rows.length, find("td").textContent, find("#range").textContent]'
+    script = """
+    find("#forth").click();
+    return [find("tbody").rows.length, find("td").textContent, find("#range").textContent];
+    """
     assert asked(path, script) == [100, "00100.png", "101\u2013200 of 10000"]

@@ -48,7 +48,8 @@ def test_a_card_and_a_name_stay_well_formed():
     [
         (
             "gpl",
-            "GIMP Palette\nName: 色\nColumns: 2\n#note\n255 0 0 красный\n  0 170 85\n17 34 51 4 seasons",
+            "GIMP Palette\nName: 色\nColumns: 2\n#note\n"
+            "255 0 0 красный\n  0 170 85\n17 34 51 4 seasons",
         ),
         ("pal", "JASC-PAL\n0100\n3\n255 0 0\n# note\n0 170 85 255\n17 34 51\n"),
         ("hex", "# my colours\n#f00\n00aa55 ; green\n// note\n#123 navy blue\n"),
@@ -56,7 +57,8 @@ def test_a_card_and_a_name_stay_well_formed():
         ("txt", "; note\nffff0000\n#ff00aa55\n112233\n"),
         (
             "css",
-            "a:hover, #fade { --a: #F00; /* --b: #fff; */\n --gap: 4px; --c: rgb(0 170 85); color: #123 !important }",
+            "a:hover, #fade { --a: #F00; /* --b: #fff; */\n"
+            " --gap: 4px; --c: rgb(0 170 85); color: #123 !important }",
         ),
     ],
 )

@@ -16,7 +16,8 @@ from quantize.kernels import cache
 from quantize.colour.spaces import SPACES, project
 compiled = []
 cache.listeners.append(lambda: compiled.append(True))
-print(*project(np.array([0xFF030201], np.uint32), SPACES["rgb"])[:3, 0] + 127.5, bool(compiled), "numba" in sys.modules)
+levels = project(np.array([0xFF030201], np.uint32), SPACES["rgb"])[:3, 0] + 127.5
+print(*levels, bool(compiled), "numba" in sys.modules)
 """
 COLD, WARM = "1.0 2.0 3.0 True False\n", "1.0 2.0 3.0 False False\n"
 

@@ -28,7 +28,7 @@ def _in_srgb(model: str, values: Sequence[float]) -> Rgba:
         return (*convert(lab, None).tobytes(), 255)
     if model == "CMYK":
         values = [(1 - ink) * (1 - values[3]) for ink in values[:3]]
-    return (*(round(255 * min(max(value, 0), 1)) for value in [*values * 3][:3]), 255)  # type: ignore[operator]
+    return (*(round(255 * min(max(value, 0), 1)) for value in ([*values] * 3)[:3]), 255)
 
 
 def _name(colour: Rgb) -> bytes:
@@ -39,7 +39,8 @@ def read_ase(data: bytes) -> list[Rgba]:
     signature, count = struct.unpack_from(">4s4xI", data)
     if signature != b"ASEF":
         raise ValueError("it does not begin as an Adobe Swatch Exchange file does")
-    colours, place = [], 12
+    colours: list[Rgba] = []
+    place = 12
     for _ in range(count):
         kind, length = struct.unpack_from(">HI", data, place)
         (block,) = struct.unpack_from(f"{length}s", data, place + 6)

@@ -1,12 +1,13 @@
 """Runs the suites, and prints Markdown tables."""
 
-import importlib
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import click
 
-from benchmarks.tools import Bench, machine
+from benchmarks.tools import Bench, machine, run_suite
 
 SUITES = ("core", "size", "speed", "folders", "palettes", "outliers", "gif", "doors")
 
@@ -30,9 +31,9 @@ def main(corpus, suites, figures):
     with tempfile.TemporaryDirectory() as scratch:
         for suite in suites or SUITES:
             print(f"\n## {suite}", flush=True)
-            importlib.import_module(f"benchmarks.{suite}").run(
-                Bench(corpus, Path(scratch), figures)
-            )
+            # A process each, so that no suite inherits another's heap or its peers' threads.
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                process.submit(run_suite, suite, Bench(corpus, Path(scratch), figures)).result()
 
 
 if __name__ == "__main__":

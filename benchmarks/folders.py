@@ -1,6 +1,7 @@
 """Folders, whole process, beside pngquant under `xargs -P` on all cores."""
 
 import shutil
+import time
 from functools import partial
 
 import numpy as np
@@ -24,8 +25,8 @@ def ours(folder, *options):
 
 
 def versus(name, folder, *options):
-    files = sorted(folder.rglob("*.png"))
-    listing = b"\0".join(map(bytes, files))
+    copy = shutil.copytree(folder, folder.with_name("peer"))  # pngquant writes beside its inputs.
+    listing = b"\0".join(map(bytes, sorted(copy.rglob("*.png"))))
     peers = [
         command(
             "xargs", "-0", f"-P{usable_cores()}", "-n10", peer, "-f", "--ext=.peer", input=listing
@@ -37,10 +38,9 @@ def versus(name, folder, *options):
     )
     sizes = [
         sum(file.stat().st_size for file in found)
-        for found in (folder.with_name("out").rglob("*.png"), folder.rglob("*.peer"))
+        for found in (folder.with_name("out").rglob("*.png"), copy.rglob("*.peer"))
     ]
-    for file in folder.rglob("*.peer"):
-        file.unlink()
+    shutil.rmtree(copy)
     return [name, own, min(theirs), min(theirs) / own, sizes[0] / sizes[1]]
 
 
@@ -78,6 +78,7 @@ def run(bench):
             count,
             lambda _: Image.fromarray(random.integers(0, 256, (8, 8, 3), np.uint8)),
         )
-        (seconds,) = race(command(*ours(tiny)), rounds=1, warm=False)
-        rows.append([count, seconds / count * 1e3, peak_megabytes(*ours(tiny))])
+        arguments, started = ours(tiny), time.perf_counter()
+        peak = peak_megabytes(*arguments)
+        rows.append([count, (time.perf_counter() - started) / count * 1e3, peak])
     table(["Files of 8 x 8", "ms a file", "Peak MB of the largest process"], rows)

@@ -4,6 +4,7 @@ from functools import partial
 
 import fast_colorthief
 import pylette
+from PIL import Image
 
 import quantize
 from benchmarks.planted import planted_colours
@@ -11,8 +12,6 @@ from benchmarks.tools import geometric_mean, levels, race, squared_error, table
 
 
 def run(bench):
-    from PIL import Image
-
     makers = {
         "quantize": lambda path: quantize.extract_palette(path).colors,
         "`fast-colorthief`": lambda path: fast_colorthief.get_palette(path, 8),
@@ -23,7 +22,8 @@ def run(bench):
         Image.open(source).resize((1936, 1291), Image.Resampling.LANCZOS).save(
             path := str(bench.scratch / "a.jpg"), quality=90
         )
-        times = race(*(partial(make, path) for make in makers.values()))
+        *quick, slow = (partial(make, path) for make in makers.values())
+        times = race(*quick, rounds=21) + race(slow)  # Pylette's threads spin on after it returns.
         results.append(
             [
                 [1e3 * seconds, squared_error(levels(path), make(path))]

@@ -1,5 +1,6 @@
 """What the suites share: inputs, timing, scoring and tables."""
 
+import importlib
 import io
 import os
 import platform
@@ -52,6 +53,10 @@ class Bench:
             )
             image.save(path, quality=90, compress_level=6 if megapixels < 100 else 1)
         return path
+
+
+def run_suite(name, bench):
+    importlib.import_module(f"benchmarks.{name}").run(bench)
 
 
 def tiled(images, size):

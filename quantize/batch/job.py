@@ -44,7 +44,7 @@ class Item(NamedTuple):
         return stem + self.page + suffix if self.task.place.file else path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Job(Generic[Options]):
     """Picklable, and safe to run twice: a worker may die between writing and reporting."""
 

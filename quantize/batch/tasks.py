@@ -38,7 +38,7 @@ class Place(NamedTuple):
     walked: bool = False  # Whether the inputs were found by searching, not named.
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Task:
     """It stays small, since a run holds one for every file."""
 
@@ -70,7 +70,7 @@ class Task:
         return os.path.join(self.place.target or "", name)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Outcome:
     record: dict[str, Any]  # What `--json` prints.
     files: list[tuple[str, bytes]] = field(default_factory=list)  # Waiting to be written.

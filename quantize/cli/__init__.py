@@ -16,7 +16,7 @@ class _Stopped(BaseException):
 
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads take long to start, to no use.
-    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    gc.set_threshold(150_000)  # Imports make many objects and no garbage.
     try:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, _stop)

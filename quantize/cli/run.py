@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from quantize.clustering.pooling import Pool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """The options that only the command line has. Making one finds every usage error in them."""
 
@@ -141,6 +141,6 @@ class Batch(NamedTuple):
 
 def _load_libraries() -> None:
     """The system loads one library at a time, so LLVM's goes last, beside our own imports."""
-    for name in ("PIL.PngImagePlugin", "deflate", "hashlib", "queue", "numpy"):
+    for name in ("PIL.PngImagePlugin", "deflate", "queue", "numpy"):
         importlib.import_module(name)
-    importlib.import_module("quantize.kernels.host").preload()
+    importlib.import_module("quantize.kernels.cache").preload()

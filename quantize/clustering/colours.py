@@ -33,11 +33,11 @@ class Colours(NamedTuple):
     flat_shares: np.ndarray  # and how much of the picture each covers.
 
 
-def summarise(pixels: np.ndarray, seed: int, weights: Weights = UNIFORM) -> Colours:
+def summarise(pixels: np.ndarray, options: ImageOptions, weights: Weights) -> Colours:
     flats = true_flats(*flat_areas(pixels), pixels.size)
     if counted := count_colours(pixels, EXACT_COLOURS, weights):
-        return from_histogram(*counted, flats, seed)
-    sampler = Sampler(pixels, weights, seed)
+        return from_histogram(*counted, flats, options.seed)
+    sampler = Sampler(pixels, weights, options.seed, options.threads)
     return Colours(
         lambda size: _visible(*sampler.draw(size)[1:]),
         pixels.size,
@@ -55,7 +55,7 @@ def seen_colours(pixels: np.ndarray, options: ImageOptions) -> Colours:
         if weights is not UNIFORM:
             cover *= weights.blocks[np.ix_(*(np.arange(n) >> weights.shift for n in pixels.shape))]
         pixels, weights = (pixels | OPAQUE) * (pixels >= VISIBLE), Weights(cover, 0)
-    return summarise(pixels, options.seed, weights)
+    return summarise(pixels, options, weights)
 
 
 def from_histogram(

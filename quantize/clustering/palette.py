@@ -18,7 +18,7 @@ from quantize.options import ImageOptions
 NO_COLOURS = np.empty(0, np.uint32)
 
 # A small picture repays only a small sample: by effort, this share of its pixels.
-_SAMPLED, _LEAST_SAMPLE = {1: 0.1, 2: 0.15, 3: 0.2, 4: 0.5, 5: 1.0}, 4096
+_SAMPLED, _LEAST_SAMPLE = {1: 0.04, 2: 0.07, 3: 0.1, 4: 0.5, 5: 1.0}, 4096
 _LARGE_FLAT = 0.01  # The share of the picture from which a flat colour is locked before the fit.
 _MAJORITY = (
     0.35  # Any other colour becomes the entry of a cluster in which it has this much weight.

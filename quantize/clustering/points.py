@@ -53,8 +53,10 @@ class PointSet:
             raise InputError("there are no points")
         if self.values.ndim != 2 or self.values.shape[1] > 4:
             raise InputError(f"points must be n x 1..4, not of shape {self.values.shape}")
-        bounds = self.values[[0, 0]]
-        if kernels.find_bounds(self.values, bounds) or not np.isfinite(bounds).all():
+        lows, highs = self.values[:CHUNK].copy(), self.values[:CHUNK].copy()
+        missing = kernels.find_bounds(self.values.ravel(), lows.ravel(), highs.ravel())
+        bounds = np.array([lows.min(axis=0), highs.max(axis=0)])
+        if missing or not np.isfinite(bounds).all():
             raise InputError("points must be finite, but there is NaN or infinity among them")
         if np.abs(bounds).max() > _LARGEST:
             raise InputError(f"points must be within {_LARGEST} of zero")

@@ -1,26 +1,34 @@
 """Standing a few weighted pixels in for many, without losing a rare colour."""
 
+import functools
+
 import numpy as np
 
 from quantize.kernels import census
 from quantize.kernels.census import Sample, Tally, Weights
+from quantize.threads import spans, spread
 
 # The best centroids crowd as density to the power 3/5 (Zador, 1982). Sampling alike gives each
 # about as many points, where a plain sample starves those of rare colours.
 _DENSITY_POWER = 0.6
-_VISITS = 3  # Pixels looked at for each one taken, at the least.
+_VISITS = 2  # Pixels looked at for each one taken, at the least.
+_BAND_PIXELS = 1 << 21
 
 
 class Sampler:
     """Draws samples of any size from one histogram pass over every pixel."""
 
-    def __init__(self, pixels: np.ndarray, weights: Weights, seed: int) -> None:
+    def __init__(self, pixels: np.ndarray, weights: Weights, seed: int, jobs: int = 1) -> None:
         self._pixels, self._weights, self._seed = pixels, weights, seed * 1_000_003 % 2**40
+        bands = spans(len(pixels), max(1, _BAND_PIXELS // pixels.shape[1]))
+        self._tally = functools.reduce(_joined, spread(self._tally_of, bands, jobs))
+        self.transparent = bool(self._tally.numbers[census.CELLS])
+
+    def _tally_of(self, rows: slice) -> Tally:
         room = census.CELLS + 1
         tally = Tally(np.zeros(room, np.int32), np.empty(room), np.empty(room, np.int64))
-        occupied = census.tally_cells(pixels, weights, tally)
-        self._tally = Tally(tally.numbers, tally.totals[:occupied], tally.members)
-        self.transparent = bool(tally.numbers[census.CELLS])
+        occupied = census.tally_cells(self._pixels, rows.start, rows.stop, self._weights, tally)
+        return Tally(tally.numbers, tally.totals[:occupied], tally.members[:occupied])
 
     def draw(self, size: int) -> Sample:
         """About `size` pixels, with weights that sum to the whole image's."""
@@ -35,3 +43,14 @@ class Sampler:
             self._pixels, self._weights, self._tally, stride, self._seed, cells, sample
         )
         return Sample(*(column[:count] for column in sample))
+
+
+def _joined(first: Tally, second: Tally) -> Tally:
+    """It takes over the numbers of the first."""
+    cells = np.flatnonzero(second.numbers)
+    new = cells[first.numbers[cells] == 0]
+    first.numbers[new] = len(first.totals) + 1 + np.arange(len(new))
+    totals = np.pad(first.totals, (0, len(new)))
+    totals[first.numbers[cells] - 1] += second.totals[second.numbers[cells] - 1]
+    members = np.append(first.members, second.members[second.numbers[new] - 1])
+    return Tally(first.numbers, totals, members)

@@ -15,7 +15,6 @@ from quantize.formats.picture import Indexed, Picture
 from quantize.kernels.colour import VISIBLE
 from quantize.mapping.economic import Terms, map_economically
 from quantize.mapping.target import Target
-from quantize.mapping.textbook import map_dithered, map_nearest
 from quantize.options import CompressOptions
 
 _LANES = {1: 0, 2: 0, 3: 8, 4: 16, 5: 32}  # By effort.
@@ -97,11 +96,13 @@ class Drawer:
         space, strength, jobs = SPACES[options.space], options.dither_strength, options.threads
         if len(palette) == 1:
             return np.zeros(pixels.shape, np.uint8), None
-        if options.dither == "none":
-            return map_nearest(pixels, Target(palette, space, palettes.keep), jobs), None
         if options.dither != "auto":
+            from quantize.mapping import textbook  # Most first runs need not compile its kernels.
+
             target = Target(palette, space, palettes.keep)
-            return map_dithered(pixels, target, options.dither, strength, jobs), None
+            if options.dither == "none":
+                return textbook.map_nearest(pixels, target, jobs), None
+            return textbook.map_dithered(pixels, target, options.dither, strength, jobs), None
         target = Target(palette, space, np.concatenate([palettes.keep, palettes.colours.flats]))
         usual = _DIFFUSION + (_FLAT_DIFFUSION - _DIFFUSION) * palettes.flat_share
         leak = (1 - usual) * min(1, _FINE_ERROR / max(palettes.error(palettes.most), 1e-9)) ** 0.5

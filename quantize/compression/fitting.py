@@ -41,7 +41,7 @@ class Palettes:
 
     @cached_property
     def colours(self) -> Colours:
-        return summarise(self._pixels, self._options.seed, self.weights)
+        return summarise(self._pixels, self._options, self.weights)
 
     @cached_property
     def most(self) -> int:

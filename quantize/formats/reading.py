@@ -58,7 +58,7 @@ def read_picture(source: Any, options: ImageOptions, *, enough: int | None = Non
         if image.format == "TIFF":
             image.seek(_pages(image)[(options.page or 1) - 1])
         if enough and (shrink := math.isqrt(header.pixels // enough)) > 1:
-            image.draft(None, (-(-image.width // shrink), -(-image.height // shrink)))
+            image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
         return _decode(image, options, header.animated, original)
 
 

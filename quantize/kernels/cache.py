@@ -9,7 +9,6 @@ compiled again rather than run.
 import contextlib
 import ctypes
 import functools
-import hashlib
 import importlib.util
 import os
 import sys
@@ -27,11 +26,10 @@ from quantize.kernels import host
 Entry = Callable[[Any], int]
 
 declared: list[str] = []  # The kernels of the modules imported so far, as "module.function".
-listeners: list[
-    Callable[[], None]
-] = []  # Told before compiling, so that they can explain the wait.
+listeners: list[Callable[[], None]] = []  # Told before compiling, to explain the wait.
 
-_DIGEST_BYTES = hashlib.sha256().digest_size
+_hash = importlib.util.source_hash  # Python's own for cached code. OpenSSL's take long to load.
+_DIGEST_BYTES = len(_hash(b""))
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
 _entries: dict[str, Entry] = {}
 _compiled: dict[str, bytes] = {}  # By this process, whether or not they could be stored.
@@ -45,6 +43,16 @@ def entry(name: str) -> Entry:
             if name not in _entries:
                 _entries[name] = _SIGNATURE(host.load(name, _stored(name) or _compile(name)))
     return _entries[name]
+
+
+def preload() -> None:
+    """Get ready to load kernels on another thread, while the caller imports and decodes."""
+
+    def work() -> None:
+        host.map_library()
+        _folder()
+
+    threading.Thread(target=work, daemon=True).start()
 
 
 def load_declared() -> None:
@@ -91,14 +99,12 @@ def _key() -> str:
     assert numba is not None and numba.origin is not None
     files = [Path(numba.origin).with_name("_version.py"), *Path(__file__).parent.glob("*.py")]
     facts = (sys.version, sys.platform, np.__version__, llvmlite.__version__, host.cpu())
-    key = hashlib.sha256(repr((facts, _bounds_checked())).encode())
-    for file in sorted(files, key=lambda file: file.name):
-        key.update(file.read_bytes())
-    return key.hexdigest()
+    sources = [file.read_bytes() for file in sorted(files, key=lambda file: file.name)]
+    return _hash(b"".join([repr((facts, _bounds_checked())).encode(), *sources])).hex()
 
 
 def _digest(name: str, code: bytes) -> bytes:
-    return hashlib.sha256((_key() + name).encode() + code).digest()
+    return _hash((_key() + name).encode() + code)
 
 
 @functools.cache
@@ -106,4 +112,4 @@ def _folder() -> Path:
     import platformdirs
 
     root = os.environ.get("QUANTIZE_CACHE") or platformdirs.user_cache_dir("quantize", False)
-    return Path(root, _key()[:16])
+    return Path(root, _key())

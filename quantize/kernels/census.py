@@ -147,10 +147,10 @@ class Sample(NamedTuple):
 
 
 @kernel
-def tally_cells(pixels: Pixels2, weights: Weights, tally: Tally) -> int:
-    """Weigh every pixel into its cell. Returns how many cells are occupied."""
+def tally_cells(pixels: Pixels2, top: int, bottom: int, weights: Weights, tally: Tally) -> int:
+    """Weigh every pixel of some rows into its cell. Returns how many cells are occupied."""
     occupied = 0
-    for y in range(pixels.shape[0]):
+    for y in range(top, bottom):
         row, row_weights = pixels[y], weights.blocks[y >> weights.shift]
         for x in range(len(row)):
             cell = _cell(row[x])

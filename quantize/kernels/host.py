@@ -3,26 +3,18 @@
 import contextlib
 import ctypes
 import functools
-import importlib.util
 import os
-import threading
 from pathlib import Path
 from typing import Any
 
 
-def preload() -> None:
-    """Start mapping LLVM's large library on another core, while Python goes on importing.
+def map_library() -> None:
+    """Map LLVM's large library. An import would hold the GIL all through; the loader does not."""
+    import llvmlite
 
-    An import holds the GIL all through that. A call to the system's loader does not.
-    """
-
-    def work() -> None:
-        with contextlib.suppress(AttributeError, OSError, TypeError):  # It only saves time.
-            package = Path(importlib.util.find_spec("llvmlite").origin).parent  # type: ignore[union-attr, arg-type]
-            for library in package.glob("binding/libllvmlite.*"):
-                ctypes.CDLL(None).dlopen(os.fsencode(library), os.RTLD_NOW)
-
-    threading.Thread(target=work, daemon=True).start()
+    with contextlib.suppress(AttributeError, OSError, TypeError):  # It only saves time.
+        for library in Path(llvmlite.__file__).parent.glob("binding/libllvmlite.*"):
+            ctypes.CDLL(None).dlopen(os.fsencode(library), os.RTLD_NOW)
 
 
 @functools.cache

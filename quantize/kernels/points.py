@@ -13,6 +13,7 @@ from quantize.kernels.declare import (
     Ints,
     Out,
     Pixels,
+    Whole,
     helper,
     kernel,
 )
@@ -30,19 +31,16 @@ class Frame(NamedTuple):
 
 
 @kernel
-def find_bounds(points: Doubles2, bounds: Out[Doubles2]) -> int:
-    """Widen `bounds`, the least and greatest of each column. Returns how many values are NaN."""
+def find_bounds(values: Doubles, lows: Out[Doubles], highs: Out[Doubles]) -> int:
+    """Widen the bounds of each place in a stretch of values. Returns how many values are NaN."""
     missing = 0
-    for start in range(0, len(points), CHUNK):
-        part = points[start : start + CHUNK]
-        for axis in range(points.shape[1]):
-            low, high = bounds[0, axis], bounds[1, axis]
-            for i in range(len(part)):
-                value = part[i, axis]
-                low = value if value < low else low
-                high = value if value > high else high
-                missing += value != value
-            bounds[0, axis], bounds[1, axis] = low, high
+    for start in range(0, len(values), len(lows)):
+        part = values[start : start + len(lows)]
+        for i in range(len(part)):
+            value, low, high = part[i], lows[i], highs[i]
+            lows[i] = value if value < low else low
+            highs[i] = value if value > high else high
+            missing += value != value
     return missing
 
 
@@ -67,9 +65,9 @@ def pack(points: Doubles2, frame: Frame, chunk: Out[Floats2], pixels: Out[Pixels
         _normalise(points[start : start + CHUNK], frame, chunk)
         packed = pixels[start : start + CHUNK]
         for i in range(len(packed)):
-            pixel = VISIBLE
+            pixel: Whole = VISIBLE
             for axis in range(4):
-                pixel |= int(min(chunk[axis, i] + f32(HALF_RANGE), f32(255))) << (8 * axis)
+                pixel |= np.int32(min(chunk[axis, i] + f32(HALF_RANGE), f32(255))) << (8 * axis)
             packed[i] = pixel
 
 

@@ -52,7 +52,7 @@ def compile_all(names: Sequence[str], checked: bool, keep: Callable[[str, bytes]
 
 
 def _serve() -> None:
-    gc.set_threshold(200_000)
+    gc.disable()  # The process is short-lived.
     for line in sys.stdin:
         name, checked = line.split()
         module, function = name.split(".")

@@ -26,6 +26,7 @@ _PRICES = Prices(
 _FLAT_PRICES = Prices(
     run=2.5, above=3.4, elsewhere=8.0, length=2.7, literal=3.0, surprise=0.7, hopeless=4.5
 )
+_HASTY_PRICES = _PRICES._replace(hopeless=18.0)  # At the efforts that follow no copy from afar.
 _GAINS = np.array([1.0, 0.42, 0.5, 0.8])  # Luma, red-green, blue-yellow and alpha.
 # Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
 _LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
@@ -70,7 +71,7 @@ def map_economically(
     )
     packing = per_byte(len(target.palette))
     deflated = terms.deflated and packing == 1
-    pairs = zip(_PRICES, _FLAT_PRICES, strict=True)
+    pairs = zip(_PRICES if terms.lanes else _HASTY_PRICES, _FLAT_PRICES, strict=True)
     prices = Prices(*(usual + (flat - usual) * terms.flatness for usual, flat in pairs))
 
     def work(rows: slice) -> bytes:

@@ -26,7 +26,7 @@ from quantize.outliers.normal import Normal, fit_reference, fit_robustly, from_p
 from quantize.outliers.regions import Region, find_regions
 from quantize.threads import spread
 
-_STRIP_PIXELS = 1 << 18
+_STRIP_PIXELS = 1 << 16
 # What a level of empty gap adds to a score. A gap is surer evidence than distance, which the small,
 # bright things of any photograph have too.
 _SPREADS_PER_LEVEL = 3

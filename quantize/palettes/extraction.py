@@ -26,7 +26,7 @@ from quantize.options import PALETTE_FORMATS, OutlierOptions, PaletteOptions, fo
 from quantize.outliers.finding import inspect
 
 # By effort: a JPEG is decoded at a reduced scale that leaves this many pixels for each colour.
-_PIXELS_PER_COLOUR = {1: 1 << 10, 2: 1 << 11, 3: 1 << 12, 4: 1 << 15, 5: 1 << 40}
+_PIXELS_PER_COLOUR = {1: 1 << 10, 2: 1 << 12, 3: 1 << 13, 4: 1 << 15, 5: 1 << 40}
 _LEAST_COLOURS = 8
 
 

@@ -50,7 +50,7 @@ def inputs(bench, megapixels):
 
 def timed(bench, path, megapixels, name, options):
     if "max_size" in options:
-        options = {"max_size": 500 + int(options["max_size"] * megapixels * 1e6)}
+        options = {"max_size": 3000 + int(options["max_size"] * megapixels * 1e6)}
     flags = [
         part for key, value in options.items() for part in (f"--{key.replace('_', '-')}", value)
     ]

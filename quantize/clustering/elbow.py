@@ -13,9 +13,11 @@ _ITERATIONS = 8  # For each k. Its seeds come from the fit above, so they start 
 _NOTHING = 1e-9  # The share of the variance that counts as none.
 _LEAST_BEND = 0.15  # In log inertia. A curve that bends less has no elbow.
 _SHAPELESS, _ENOUGH = 1 / 3, 0.95
-_STANDOUT = (
-    3.0  # A further step that gains this many times what any later one does is a real cluster.
-)
+# A further step that gains this many times what any later one does is a real cluster.
+_STANDOUT = 3.0
+# Halving round clusters leaves 0.8 of their inertia. Where it leaves less than this, and the bend
+# is not sharp, they are parts of a photograph's shading.
+_ROUND, _SHARP_BEND = 0.6, 1.0
 
 
 def sample_of(colours: Colours, max_k: int, options: ImageOptions) -> Points:
@@ -60,8 +62,8 @@ def elbow(inertias: np.ndarray) -> int:
     """The k at which the curve, on log-log axes, lies furthest below the line between its ends.
 
     Cutting up a cloud without structure gives a straight line on those axes, so a bend marks the
-    last real cluster. With no bend, a round cloud is one cluster, and anything else takes the
-    least k that explains 95% of the variance.
+    last real cluster. With no bend, a round cloud is one cluster. Anything else that has no clear
+    clusters takes enough to explain 95% of the variance.
     """
     if len(inertias) == 1 or inertias[0] == 0:
         return 1
@@ -70,11 +72,11 @@ def elbow(inertias: np.ndarray) -> int:
         left = np.append(left, _NOTHING)  # So that the last k can be the bend.
     heights, places = np.log(left), np.log(np.arange(1, len(left) + 1))
     depths, gains = heights[-1] * places / places[-1] - heights, -np.diff(heights)
+    enough = min(int((left > 1 - _ENOUGH).sum()) + 1, len(left))
     if depths.max() < _LEAST_BEND:
-        return (
-            1 if left[1] > 1 - _SHAPELESS else min(int((left > 1 - _ENOUGH).sum()) + 1, len(left))
-        )
+        return 1 if left[1] > 1 - _SHAPELESS else enough
     k = int(depths.argmax()) + 1
     while k + 1 < len(gains) and gains[k - 1] > _STANDOUT * gains[k:].max():
         k += 1
-    return k
+    shaded = left[min(2 * k, len(left)) - 1] < _ROUND * left[k - 1]
+    return max(k, enough) if shaded and depths.max() < _SHARP_BEND else k

@@ -20,10 +20,12 @@ from quantize.options import CompressOptions
 _LANES = {1: 0, 2: 0, 3: 8, 4: 16, 5: 32}  # By effort.
 # The default rate follows the palette's error, so that choosing for size adds a like share to it.
 _RATE, _RATE_POWER, _LEAST_RATE = 0.25, 0.75, 0.03
+# Past this error the steps between entries show, and copies of them look like worms: it slows.
+_PLAIN_ERROR, _PLAIN_POWER = 9.0, 0.35
 _FLAT_RELIEF = 0.4  # How much lower it is in a flat picture, whose few details draw the eye.
 # Fine palettes gain from passing on only part of the error. Coarse ones need it all to keep tones.
 _DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.62, 0.4, 0.995
-_FINE_ERROR = 12.0
+_FINE_ERROR = 7.0
 # A search steps down through these numbers of colours while their error is below the rate.
 _LADDER = (184, 132, 96, 68, 48, 32, 16, 11, 8, 6, 4, 3, 2, 1)
 _ERROR_PER_RATE, _ERROR_PER_STEP = 1.0, 1.2
@@ -117,5 +119,7 @@ class Drawer:
 
     def _rate(self, coarseness: float) -> float:
         error = self.palettes.error(self.palettes.most)
-        usual = _RATE * (1 - _FLAT_RELIEF * self.palettes.flat_share) * error**_RATE_POWER
+        growth = min(error, _PLAIN_ERROR) ** _RATE_POWER
+        growth *= max(error / _PLAIN_ERROR, 1) ** _PLAIN_POWER
+        usual = _RATE * (1 - _FLAT_RELIEF * self.palettes.flat_share) * growth
         return max(usual, _LEAST_RATE) * math.exp(coarseness)

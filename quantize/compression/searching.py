@@ -130,6 +130,6 @@ class Search:
                 at, k = coarse + 0.25, more
                 continue
             share = min(max(fine_error / (fine_error - coarse_error), 0.1), 0.9)
-            at = fine + share * (coarse - fine)
+            at, k = fine + share * (coarse - fine), more if more == fewer else 0
         assert best is not None
         return best[1]

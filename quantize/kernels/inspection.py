@@ -27,6 +27,7 @@ USUAL = 3.0  # Scores up to this are ordinary, and need no excuse.
 _ALIKE = 20  # RGB levels within which two pixels are of one colour.
 _REACHES = (1, 2, 4, 7)  # Ringing spreads through a JPEG block; anti-aliasing takes the first two.
 _RINGING = 0.25  # The share of an edge's contrast by which a pixel beside it may stray.
+_CORNER_SIDES = 4  # Among more clusters than these, nearly any colour is a blend of some three.
 SIDES = 8 * len(_REACHES)
 
 Colour = tuple[np.float32, np.float32, np.float32]
@@ -120,38 +121,65 @@ def _list_sides(
     return count
 
 
+@helper
+def _off_edge(offset: Colour, edge: Colour) -> np.float32:
+    """How far a colour lies from the blends of two. Both arguments start from the first of them."""
+    contrast, shared = max(_dot(edge, edge), f32(1)), _dot(edge, offset)
+    along = min(max(shared / contrast, f32(0)), f32(1))
+    return np.sqrt(abs(_dot(offset, offset) - along * (2 * shared - along * contrast)))
+
+
+@helper
+def _off_corner(offset: Colour, u: Colour, v: Colour) -> np.float32:
+    """The same for three colours that meet, but NEVER unless the nearest blend takes all three."""
+    area = max(_dot(u, u) * _dot(v, v) - _dot(u, v) ** 2, f32(1))
+    of_u = (_dot(offset, u) * _dot(v, v) - _dot(offset, v) * _dot(u, v)) / area
+    of_v = (_dot(offset, v) * _dot(u, u) - _dot(offset, u) * _dot(u, v)) / area
+    if of_u <= 0 or of_v <= 0 or of_u + of_v >= 1:
+        return f32(NEVER)
+    return np.sqrt(abs(_dot(offset, offset) - of_u * _dot(offset, u) - of_v * _dot(offset, v)))
+
+
+@helper
+def _on_silhouette(pixels: Pixels2, y: int, x: int) -> bool:
+    """Whether a translucent pixel touches one too faint to count, whose colour it may have."""
+    touches = False
+    for row in range(max(y - 1, 0), min(y + 2, len(pixels))):
+        for column in range(max(x - 1, 0), min(x + 2, pixels.shape[1])):
+            touches |= pixels[row, column] < SEEN
+    return touches and pixels[y, x] < OPAQUE
+
+
 @kernel
 def excuse_edges(
     pixels: Pixels2, labels: Bytes2, top: int, model: Model, sides: Out[Ints], scores: Out[Floats2]
 ) -> None:
-    """Make ordinary the score of a pixel that is a blend of two clusters around it, or nearly.
+    """Make ordinary the score of a pixel that is a blend of the clusters around it, or nearly.
 
     `scores` begins at row `top`. `sides` is scratch of SIDES.
     """
+    noise = min(2 * model.noise, _ALIKE)
     for y in range(len(scores)):
         for x in range(scores.shape[1]):
             if scores[y, x] <= USUAL:
                 continue
             pixel = pixels[top + y, x] | OPAQUE
             isolated = model.gaps[cell_of(pixel)] > 0  # Ringing trails off, so it leaves no gap.
-            count = _list_sides(
-                pixels, labels, top + y, x, 2 if isolated else len(_REACHES), model, sides
-            )
+            reaches = 2 if isolated else len(_REACHES)
+            count = _list_sides(pixels, labels, top + y, x, reaches, model, sides)
+            strays = 0.0 if _on_silhouette(pixels, top + y, x) else NEVER  # In leeways.
             for first in range(count):
                 origin = model.colours[sides[first]]
                 offset = _from(origin, pixel)
                 for second in range(first):
                     edge = _from(origin, model.colours[sides[second]])
-                    contrast, shared = max(_dot(edge, edge), f32(1)), _dot(edge, offset)
-                    along = min(max(shared / contrast, f32(0)), f32(1))
-                    astray = np.sqrt(
-                        abs(_dot(offset, offset) - along * (2 * shared - along * contrast))
-                    )
-                    leeway = min(2 * model.noise, _ALIKE) + (
-                        0 if isolated else _RINGING * np.sqrt(contrast)
-                    )
-                    if astray < leeway:
-                        scores[y, x] = min(scores[y, x], USUAL * astray / leeway)
+                    ringing = 0 if isolated else _RINGING * np.sqrt(_dot(edge, edge))
+                    strays = min(strays, float(_off_edge(offset, edge) / (noise + ringing)))
+                    for third in range(second if count <= _CORNER_SIDES else 0):
+                        other = _from(origin, model.colours[sides[third]])
+                        strays = min(strays, float(_off_corner(offset, edge, other) / noise))
+            if strays < 1:
+                scores[y, x] = USUAL * strays
 
 
 @kernel

@@ -30,6 +30,7 @@ _HASTY_PRICES = _PRICES._replace(hopeless=18.0)  # At the efforts that follow no
 _GAINS = np.array([1.0, 0.42, 0.5, 0.8])  # Luma, red-green, blue-yellow and alpha.
 # Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
 _LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
+_MOST_CHROMA = 0.72  # Passing on more would sprinkle a coarse palette's brightest hues about.
 _HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
 # Error that the palette cannot pay off would pile up and spill over the next edge, so it is capped.
 _LIMIT, _LIMIT_PER_GAP = 30.0, 0.6
@@ -55,9 +56,9 @@ def map_economically(
     stream, pins = np.empty((height, width + 1), np.uint8), target.pins()
     alpha = not is_opaque(target.palette)
     entries, origin, unit = _entries(target)
-    taps = (
-        np.array([_LUMA_TAPS, _CHROMA_TAPS, _CHROMA_TAPS, _LUMA_TAPS]) * terms.diffusion
-    ).astype(np.float32)
+    luma = np.multiply(_LUMA_TAPS, terms.diffusion)
+    chroma = np.multiply(_CHROMA_TAPS, min(terms.diffusion, _MOST_CHROMA))
+    taps = np.array([luma, chroma, chroma, luma], np.float32)
     gains = _GAINS if target.space is SPACES["weighted"] else np.ones(4)
     shaping = Shaping(
         gains=(gains / terms.rate**0.5).astype(np.float32),

@@ -3,7 +3,7 @@ import pytest
 
 import quantize
 from benchmarks.planted import planted_colours
-from tests.samples import noise, opened, photo, ramp
+from tests.samples import IMAGES, noise, opened, photo, ramp
 
 
 @pytest.mark.parametrize("count", range(1, 13))
@@ -24,6 +24,11 @@ def test_the_curve_never_rises(image):
     assert [step.k for step in curve] == list(range(1, 33))
     assert (np.diff([step.inertia for step in curve]) <= 0).all()
     assert all(0 <= step.explained <= 1 for step in curve)
+
+
+def test_a_shaded_picture_gets_enough_colours():
+    found = quantize.choose_k(IMAGES / "scene.png")
+    assert found.curve[found.k - 2].explained < 0.95 <= found.curve[found.k - 1].explained
 
 
 def test_the_curve_is_near_single_fits():

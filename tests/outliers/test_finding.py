@@ -50,6 +50,15 @@ def test_anti_aliasing_and_ringing_are_not_outliers(quality, reference):
     assert quantize.find_outliers(data, reference=reference).flagged < 0.0005
 
 
+def test_corners_and_silhouettes_are_not_outliers():
+    image = Image.new("RGB", (800, 800), "white")
+    draw = ImageDraw.Draw(image)
+    draw.ellipse((100, 100, 500, 500), "#e4002b")
+    draw.ellipse((300, 300, 700, 700), "#00a0e0")
+    assert quantize.find_outliers(image.reduce(4)).flagged == 0
+    assert quantize.find_outliers(IMAGES / "logo.png").flagged == 0
+
+
 def test_an_off_brand_colour_against_a_palette_file(tmp_path):
     image = np.full((60, 60, 3), 255, np.uint8)
     image[:20], image[40:] = (228, 0, 43), (240, 50, 20)

@@ -11,7 +11,7 @@ import numpy as np
 
 import quantize
 from benchmarks import figures
-from benchmarks.tools import geometric_mean, levels, pngquant, race, ssimulacra2, table
+from benchmarks.tools import geometric_mean, on_backgrounds, pngquant, race, ssimulacra2, table
 
 
 @dataclass
@@ -34,14 +34,7 @@ class Measured:
 
 
 def flip(original, other):
-    def on(data, grey):
-        pixels = levels(data, "RGBA") / np.float32(255)
-        return np.ascontiguousarray(grey + pixels[..., 3:] * (pixels[..., :3] - grey))
-
-    greys = (0.1, 0.9) if levels(original, "RGBA")[..., 3].min() < 255 else (0.5,)
-    return max(
-        flip_evaluator.evaluate(on(original, grey), on(other, grey), "LDR")[1] for grey in greys
-    )
+    return max(flip_evaluator.evaluate(*pair, "LDR")[1] for pair in on_backgrounds(original, other))
 
 
 def measure(path):

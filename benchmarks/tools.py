@@ -112,18 +112,23 @@ def pngquant(data, colours=256):
     return command(PNGQUANT_3, colours, "-", input=data)().stdout
 
 
-def ssimulacra2(original, other):
-    """Of two PNG files' bytes. With alpha, the worse of a dark and a light background."""
-    from ssimulacra2 import compute_ssimulacra2_with_alpha
+def on_backgrounds(original, other):
+    """Two files' levels from 0 to 1: with alpha, on a dark and then on a light grey."""
+    pair = [levels(data, "RGBA") / np.float32(255) for data in (original, other)]
+    for grey in (0.1, 0.9) if pair[0][..., 3].min() < 1 else (0.5,):
+        yield [grey + pixels[..., 3:] * (pixels[..., :3] - grey) for pixels in pair]
 
-    def plain(data):
-        pixels, file = levels(data, "RGBA"), io.BytesIO()
-        Image.fromarray(pixels if pixels[..., 3].min() < 255 else pixels[..., :3]).save(
-            file, "TIFF"
-        )
+
+def ssimulacra2(original, other):
+    """The worse on either background. The package itself would drop alpha."""
+    from ssimulacra2 import compute_ssimulacra2
+
+    def stored(pixels):
+        Image.fromarray(np.rint(pixels * 255).astype(np.uint8)).save(file := io.BytesIO(), "TIFF")
         return file
 
-    return float(compute_ssimulacra2_with_alpha(plain(original), plain(other)))
+    pairs = on_backgrounds(original, other)
+    return min(float(compute_ssimulacra2(*map(stored, pair))) for pair in pairs)
 
 
 def squared_error(pixels, palette):

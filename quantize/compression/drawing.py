@@ -72,15 +72,16 @@ class Drawer:
         if self.options.dither != "auto":
             return round(k * math.exp(-coarseness))
         bearable = _ERROR_PER_RATE * self._rate(coarseness)
-        for fewer in _LADDER:
-            if palettes.fewest <= fewer < min(k, len(palettes.of(palettes.most))):
-                if (
-                    palettes.error(k) * _ERROR_PER_STEP > bearable
-                    or palettes.error(fewer) > bearable
-                ):
-                    break
-                k = fewer
+        while (fewer := self.next_fewer(k)) and palettes.error(k) * _ERROR_PER_STEP <= bearable:
+            if palettes.error(fewer) > bearable:
+                break
+            k = fewer
         return k
+
+    def next_fewer(self, k: int) -> int | None:
+        palettes = self.palettes
+        k = min(k, len(palettes.of(palettes.most)))
+        return next((fewer for fewer in _LADDER if palettes.fewest <= fewer < k), None)
 
     def draw(self, coarseness: float, k: int) -> Indexed:
         options, frames, palette = self.options, self.picture.frames, self.palettes.of(k)

@@ -15,7 +15,7 @@ from quantize.colour.spaces import SPACES, project
 from quantize.compression.drawing import Drawer
 from quantize.compression.encoding import encode
 from quantize.compression.preparing import prepared
-from quantize.compression.searching import Trial
+from quantize.compression.solving import Trial
 from quantize.errors import OutputError
 from quantize.formats.location import without_location
 from quantize.formats.picture import Picture

@@ -155,7 +155,8 @@ class FitOptions:
             try:
                 vars(self)[name] = option.default if value is None else option.check(value)
             except (TypeError, ValueError) as error:
-                raise OptionError(f"{name} {error}, not {value!r}") from None
+                shown = value[0] if isinstance(value, tuple) and len(value) == 1 else value
+                raise OptionError(f"{name} {error}, not {shown!r}") from None
         self._check_together()
 
     def _check_together(self) -> None:
@@ -212,7 +213,7 @@ class CompressOptions(ColourOptions):
                 "a palette sets the number of colours: give palette or colors, not both"
             )
         if self.quality is not None and self.quality < (self.min_quality or 0):
-            raise OptionError("min_quality cannot be above quality")
+            raise OptionError("min_quality must not be above the quality")
 
 
 class OutlierOptions(ImageOptions):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from quantize.batch.running import Crew
 from quantize.errors import QuantizeError, cause, missing_extra
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 3, 30
+_CONNECT_SECONDS, _WORKER_SECONDS = 3, 8
 
 
 @contextlib.contextmanager

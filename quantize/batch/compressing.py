@@ -9,14 +9,14 @@ from typing import Any
 from quantize.atomic import write_atomically
 from quantize.batch.job import Item, Job
 from quantize.batch.previews import before_and_after
-from quantize.batch.tasks import IMAGE_SUFFIXES, Outcome, Task
+from quantize.batch.tasks import IMAGE_SUFFIXES, Outcome, Task, unprocessed
 from quantize.clustering.pooling import Pool
 from quantize.colour.pixels import unpack
 from quantize.compression.fitting import Palettes, contribute, given_palette, shared_palette
 from quantize.compression.pipeline import compress_picture
-from quantize.compression.preparing import prepared
+from quantize.compression.preparing import must_strip, prepared
 from quantize.compression.result import Compressed, original_bytes
-from quantize.errors import BudgetError
+from quantize.errors import BudgetError, OutputError
 from quantize.formats.picture import Original, Picture
 from quantize.formats.profiles import in_srgb
 from quantize.formats.reading import read_picture
@@ -24,6 +24,8 @@ from quantize.options import FORMATS, CompressOptions
 
 
 class CompressJob(Job[CompressOptions]):
+    in_place_hint = "; --in-place does that"
+
     def endings(self) -> tuple[str, ...]:
         return (f".{self.options.format or 'png'}",)
 
@@ -37,7 +39,8 @@ class CompressJob(Job[CompressOptions]):
 
     def existing(self, task: Task) -> tuple[list[str], bool]:
         found, whole = super().existing(task)
-        if not found and task.suffix.lower() in IMAGE_SUFFIXES and self.options.format is None:
+        may_keep = self.options.format is None or self.options.min_quality is not None
+        if not found and may_keep and task.suffix.lower() in IMAGE_SUFFIXES:
             namesake = task.namesake()
             if os.path.isfile(namesake) and not self._is_input(task, namesake):
                 return [namesake], True
@@ -52,12 +55,15 @@ class CompressJob(Job[CompressOptions]):
             picture if replaceable else picture._replace(original=None), options
         )
         if reason := _kept(result, original, options):
-            beside = item.task.place.mark and not item.task.place.file
-            if beside or not replaceable or self._is_input(item.task, item.task.namesake()):
+            place, namesake = item.task.place, item.task.namesake()
+            if (place.mark and not place.file) or self._is_input(item.task, namesake):
                 return _kept_record(original, reason, None)
+            if original.pages > 1 or (place.file and not replaceable):
+                raise OutputError(f"{reason}, and the original cannot stand in for {path}")
             data = original_bytes(picture, options)
-            outcome.files.append((item.task.namesake(), data))
-            return {**_kept_record(original, reason, item.task.namesake()), "bytes_out": len(data)}
+            outcome.files.append((namesake, data))
+            record = _kept_record(original, reason + _unstripped(picture, options), namesake)
+            return {**record, "bytes_out": len(data)}
         outcome.files.append((path, result.to_bytes()))
         return self._record(picture, result, path, outcome)
 
@@ -86,18 +92,27 @@ class InPlaceJob(CompressJob):
     def existing(self, task: Task) -> tuple[list[str], bool]:
         return [], False
 
+    def screen(self, task: Task) -> Outcome | None:
+        if task.place.walked and task.verdict is None and os.path.islink(task.input):
+            return unprocessed(task, "skipped", "a link, which may lead out of the folder")
+        return super().screen(task)
+
     def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> dict[str, Any]:
         picture, path = read_picture(item.content, options), item.task.input
         original = _original(picture)
+
+        def left(reason: str) -> dict[str, Any]:
+            return _kept_record(original, reason + _unstripped(picture, options), path)
+
         if original.format not in FORMATS or options.format not in (None, original.format):
             own, other = original.format.upper(), (options.format or "png").upper()
-            return _kept_record(original, f"a {own} cannot become a {other} in place", path)
+            return left(f"a {own} cannot become a {other} in place")
         options = options.replaced(format=original.format, metadata=options.metadata or "keep")
         if _is_done(picture, options):
-            return _kept_record(original, "it is a palette image already", path)
+            return left("it is a palette image already")
         result = compress_picture(picture, options)
         if reason := _kept(result, original, options):
-            return _kept_record(original, reason, path)
+            return left(reason)
         write_atomically(Path(self.policy.base, path), result.to_bytes(), durable=True)
         return self._record(picture, result, path, outcome)
 
@@ -135,6 +150,10 @@ def _kept(result: Compressed, original: Original, options: CompressOptions) -> s
     return result.kept
 
 
+def _unstripped(picture: Picture, options: CompressOptions) -> str:
+    return "; its metadata is not stripped" if must_strip(picture, options) else ""
+
+
 def _kept_record(original: Original, reason: str, output: str | None) -> dict[str, Any]:
     sizes = {"bytes_in": original.size, "bytes_out": original.size}
     return {
@@ -155,4 +174,7 @@ def _is_done(picture: Picture, options: CompressOptions) -> bool:
     ):
         return False
     loose = options.replaced(colors=None) if options.colors == "auto" else options
-    return Palettes(prepared(picture, loose), loose).exact is not None
+    ready = prepared(picture, loose)
+    if must_strip(picture, options) or (options.matte and ready.frames is not picture.frames):
+        return False
+    return Palettes(ready, loose).exact is not None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from quantize.atomic import is_partial
 from quantize.batch.tasks import STREAM, Place, Task
 from quantize.errors import OptionError, cause
-from quantize.options import FORMATS, PALETTE_FORMATS
+from quantize.options import FORMATS, PALETTE_FORMATS, format_of
 
 
 class Request(NamedTuple):
@@ -17,9 +17,7 @@ class Request(NamedTuple):
     output: str | None = None
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
-    folder_mark: str | None = (
-        None  # Without `output`, follows a folder's name. None writes nothing.
-    )
+    folder_mark: str | None = None  # Without `output`, ends a folder's name. None writes nothing.
     file_mark: str = ""  # The same for a file's stem.
 
     @property
@@ -39,11 +37,19 @@ class Request(NamedTuple):
             else None
         )
 
+    @property
+    def names_a_file(self) -> bool:
+        """Even for several inputs: a folder may have a dot in its name, as `out.v2` has."""
+        if (file := self.file) is None:
+            return False
+        known = format_of(file) in (*FORMATS, *PALETTE_FORMATS)
+        return file == STREAM or os.path.exists(file) or known
+
 
 def discover(request: Request) -> list[Task]:
     """A task for each file, once, in an order that does not depend on the file system."""
     file = request.file if request.single else None
-    if not request.single and request.file and _names_a_file(request.file):
+    if not request.single and request.names_a_file:
         raise OptionError(f"several inputs need a folder to go to, not {request.file}")
     tasks: list[Task] = []
     places: dict[str, Place] = {}
@@ -64,12 +70,6 @@ def discover(request: Request) -> list[Task]:
         elif _wanted(given, request):
             tasks.append(Task(place, name))
     return tasks
-
-
-def _names_a_file(output: str) -> bool:
-    """A folder may have a dot in its name, as `out.v2` has."""
-    suffix = os.path.splitext(output)[1][1:].lower()
-    return output == STREAM or os.path.exists(output) or suffix in (*FORMATS, *PALETTE_FORMATS)
 
 
 def _matches(path: str, patterns: Sequence[str]) -> bool:
@@ -124,5 +124,5 @@ def _search(root: str, request: Request) -> Iterator[Task]:
 def _kind(entry: os.DirEntry[str]) -> str:
     """Links to files are read. Links to folders are not followed, so no loop can form."""
     if entry.is_symlink():
-        return "file" if os.path.isfile(entry.path) else "a link that does not lead to a file"
+        return "file" if os.path.isfile(entry.path) else "a link to a folder or to nothing"
     return "folder" if entry.is_dir() else "file" if entry.is_file() else "not a regular file"

@@ -6,7 +6,7 @@ import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from quantize.atomic import write_atomically
 from quantize.batch import budget
@@ -50,6 +50,7 @@ class Job(Generic[Options]):
 
     options: Options
     policy: Policy
+    in_place_hint: ClassVar[str] = ""
 
     def endings(self) -> tuple[str, ...]:
         """What follows the stem in each file that it writes."""
@@ -82,7 +83,7 @@ class Job(Generic[Options]):
         found, whole = self.existing(task)
         if any(self._is_input(task, path) for path in found):
             return unprocessed(
-                task, "failed", "the output would replace the input; --in-place does that"
+                task, "failed", "the output would replace the input" + self.in_place_hint
             )
         if whole and self.policy.skip_existing:
             return unprocessed(task, "skipped", "the output exists", output=found[0])

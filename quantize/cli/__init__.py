@@ -17,6 +17,9 @@ class _Stopped(BaseException):
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads take long to start, to no use.
     gc.set_threshold(150_000)  # Imports make many objects and no garbage.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The shell closed it.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     try:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, _stop)

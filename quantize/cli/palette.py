@@ -14,7 +14,7 @@ from quantize.cli.reporter import Record, Reporter
 from quantize.cli.run import Batch, Run
 from quantize.cli.shared import option
 from quantize.cli.terminal import coloured, plain, say
-from quantize.errors import OutputError
+from quantize.errors import OptionError, OutputError
 from quantize.options import PALETTE_FORMATS, PaletteOptions
 
 _BAR = 40
@@ -54,7 +54,10 @@ class _Reporter(Reporter):
 @shared.SHARED_PALETTE
 @option("--drop-outliers", None, "Remove outlier pixels, then fit.")
 @option(
-    "--format", PALETTE_FORMATS, "For a folder or standard output. [default: json]", metavar="NAME"
+    "--format",
+    PALETTE_FORMATS,
+    "Of the files in a folder, or printed without -o. [default: json]",
+    metavar="NAME",
 )
 @shared.FOLDERS
 @shared.common(PaletteOptions, f"A folder, -, or a file: .{' .'.join(PALETTE_FORMATS)}")
@@ -64,8 +67,12 @@ def palette(shared_palette: bool, format: str | None, **given: Any) -> int:
     An INPUT is a file, a folder, or - for standard input. A terminal shows swatches, and a pipe
     gets a hex colour a line.
     """
+    if format and given["output"] is None:
+        given["output"] = STREAM
     options, run = shared.take(PaletteOptions, given), Run(**given)
     kind, reporter = run.format(format, PALETTE_FORMATS, shared_palette) or "json", _Reporter(run)
+    if not (shared_palette or run.request.single) and run.request.names_a_file:
+        raise OptionError("several inputs need a folder to go to, or --shared-palette")
     if kind in _BINARY:
         run.refuse_terminal()
     reporter.shared = shared_palette

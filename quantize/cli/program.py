@@ -33,7 +33,7 @@ def run(arguments: Sequence[str]) -> int:
         return _USAGE
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "quantize"
-        complain(f"{error.format_message()} See {command} --help.")
+        complain(f"{error.format_message().rstrip('.')}. See {command} --help.")
         return _USAGE
     except OptionError as error:
         complain(

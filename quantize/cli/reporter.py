@@ -115,7 +115,7 @@ class Reporter:
 
     def _explain_wait(self) -> None:
         if not (self._compiling or self.run.quiet):
-            complain("compiling for this machine; later runs start at once")
+            complain("compiling what this job needs; that is done only once")
         self._compiling = True
 
     @contextlib.contextmanager

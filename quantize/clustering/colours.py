@@ -1,6 +1,7 @@
 """What the k-means needs to know of a picture: weighted colours, and which of them lie flat."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from quantize.options import ImageOptions
 EXACT_COLOURS = 4000
 _LEAST_FLAT_BLOCKS = 4
 _MOST_FLATS = 256
+LARGE_FLAT = 0.01  # The share of the picture from which a flat colour is locked before the fit.
 # The steps of a smooth gradient lie flat too, but they come in crowds: a colour is such a step if
 # this many others, within this many levels, have at least this share of its area.
 _CROWD, _CROWD_LEVELS, _CROWD_SHARE = 2, 8, 1 / 3
@@ -32,19 +34,17 @@ class Colours(NamedTuple):
     flats: np.ndarray  # The colours of flat areas, the largest first,
     flat_shares: np.ndarray  # and how much of the picture each covers.
 
+    @property
+    def large_flats(self) -> np.ndarray:
+        return self.flats[self.flat_shares >= LARGE_FLAT]
+
 
 def summarise(pixels: np.ndarray, options: ImageOptions, weights: Weights) -> Colours:
     flats = true_flats(*flat_areas(pixels), pixels.size)
     if counted := count_colours(pixels, EXACT_COLOURS, weights):
         return from_histogram(*counted, flats, options.seed)
     sampler = Sampler(pixels, weights, options.seed, options.threads)
-    return Colours(
-        lambda size: _visible(*sampler.draw(size)[1:]),
-        pixels.size,
-        None,
-        sampler.transparent,
-        *flats,
-    )
+    return Colours(partial(_draw, sampler), pixels.size, None, sampler.transparent, *flats)
 
 
 def seen_colours(pixels: np.ndarray, options: ImageOptions) -> Colours:
@@ -63,12 +63,7 @@ def from_histogram(
 ) -> Colours:
     """The summary of distinct colours with their weights."""
     every = _visible(colours, totals.astype(np.float32))
-
-    def draw(size: int) -> tuple[np.ndarray, np.ndarray]:
-        if len(every[0]) <= max(size, EXACT_COLOURS):
-            return every
-        return Sampler(every[0][None], Weights(every[1][None], 0), seed).draw(size)[1:]
-
+    draw = partial(_draw_counted, *every, seed)
     return Colours(
         draw, max(len(colours), int(totals.sum())), every[0], len(every[0]) < len(colours), *flats
     )
@@ -97,6 +92,18 @@ def true_flats(
         alike &= np.abs(levels - levels[:, None]) <= _CROWD_LEVELS
     flat = (alike.sum(axis=1) <= _CROWD) | (shares >= _NEVER_A_STEP)
     return colours[flat], shares[flat]
+
+
+def _draw(sampler: Sampler, size: int) -> tuple[np.ndarray, np.ndarray]:
+    return _visible(*sampler.draw(size)[1:])
+
+
+def _draw_counted(
+    colours: np.ndarray, weights: np.ndarray, seed: int, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    if len(colours) <= max(size, EXACT_COLOURS):
+        return colours, weights
+    return _draw(Sampler(colours[None], Weights(weights[None], 0), seed), size)
 
 
 def _visible(colours: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,6 @@ from quantize.kernels.nearest import Grid
 
 # A cell's side, in typical gaps between centroids. Smaller cells have shorter lists, but there are
 # more of them to fill.
-
 _CELL_SIDE = 1.2
 _SIDES = (1 / 8, 512.0)  # Keeps cell coordinates within their 15 bits.
 _LIST_BLOCKS = 1 << 14  # Only the part in use is ever touched.
@@ -50,8 +49,10 @@ def make_grid(centroids: np.ndarray, solid: float = np.inf) -> Grid:
     return Grid(planes, side, solid, slots, lists, listed, chunk, keys)
 
 
-def assign(points: np.ndarray, centroids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def assign(
+    points: np.ndarray, centroids: np.ndarray, solid: float = np.inf
+) -> tuple[np.ndarray, np.ndarray]:
     """For 4 x n points: each one's nearest centroid, and the squared distance to it."""
     labels, squares = np.empty(points.shape[1], np.int32), np.empty(points.shape[1], np.float32)
-    nearest.assign(points, make_grid(centroids), labels, squares)
+    nearest.assign(points, make_grid(centroids, solid), labels, squares)
     return labels, squares

@@ -10,19 +10,14 @@ from quantize.clustering import core
 from quantize.clustering.colours import Colours
 from quantize.clustering.core import Points
 from quantize.clustering.grid import assign
-from quantize.colour.pixels import is_opaque
+from quantize.colour.pixels import NO_COLOURS, is_opaque
 from quantize.colour.spaces import SPACES, project, to_pixels
 from quantize.kernels.colour import OPAQUE
 from quantize.options import ImageOptions
 
-NO_COLOURS = np.empty(0, np.uint32)
-
 # A small picture repays only a small sample: by effort, this share of its pixels.
 _SAMPLED, _LEAST_SAMPLE = {1: 0.04, 2: 0.07, 3: 0.1, 4: 0.5, 5: 1.0}, 4096
-_LARGE_FLAT = 0.01  # The share of the picture from which a flat colour is locked before the fit.
-_MAJORITY = (
-    0.35  # Any other colour becomes the entry of a cluster in which it has this much weight.
-)
+_MAJORITY = 0.35  # A colour becomes the entry of a cluster in which it has this much weight.
 # During the fit, translucent colours lie this many levels of alpha further from the opaque ones,
 # so that few clusters hold both. One that does is opaque from this share of its weight.
 _ALPHA_GAP, _OPAQUE_SHARE = 5, 0.1
@@ -40,8 +35,7 @@ def fit_palette(
     if len(keep) >= k:
         return keep
     space = SPACES[options.space]
-    large = colours.flats[colours.flat_shares >= _LARGE_FLAT]
-    locked = distinct(keep, large)[: len(keep) + (k - len(keep)) // 2]
+    locked = distinct(keep, colours.large_flats)[: len(keep) + (k - len(keep)) // 2]
 
     def features(pixels: np.ndarray) -> np.ndarray:
         planes = project(pixels, space)

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.clustering.colours import Colours, from_histogram, true_flats
+from quantize.clustering.colours import LARGE_FLAT, Colours, from_histogram, true_flats
 from quantize.kernels.colour import OPAQUE, VISIBLE
 
 _SAMPLE = 1 << 14  # Colours that stand for one picture.
 _MOST_COLOURS = 1 << 18  # Beyond these the pool rounds its colours, a bit at a time.
 _UNIT = 1 << 20  # Weights are whole numbers of these parts, so that order cannot change a sum.
-_LEAST_FLAT = 0.01
 _SAY_POWER = 0.25  # A picture's say grows only so with its area, lest a small one be drowned.
 
 
@@ -31,7 +30,7 @@ def contribution(colours: Colours) -> Contribution:
     if colours.transparent:
         sample, both = np.append(sample, np.uint32(0)), np.vstack([both, [1, 1]])
     flats = zip(colours.flats.tolist(), colours.flat_shares, strict=True)
-    large = {colour: int(share * say) for colour, share in flats if share >= _LEAST_FLAT}
+    large = {colour: int(share * say) for colour, share in flats if share >= LARGE_FLAT}
     return Contribution(sample, both.astype(np.int64), large)
 
 

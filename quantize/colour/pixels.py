@@ -6,6 +6,8 @@ import numpy as np
 
 from quantize.kernels.colour import OPAQUE
 
+NO_COLOURS = np.empty(0, np.uint32)
+
 
 def pack(colours: np.ndarray) -> np.ndarray:
     """... x 3 or ... x 4 levels as packed pixels. Contiguous RGBA is viewed, not copied."""

@@ -92,7 +92,8 @@ class Drawer:
             hold_still(
                 frames, indexed.frames, _FLICKER if flickers and options.dither != "none" else 0
             )
-        return indexed if self.palettes.given is not None else without_unused(indexed)
+        given, keep = self.palettes.given, self.palettes.keep
+        return indexed if given is not None else without_unused(indexed, keep)
 
     def _map(self, palette: np.ndarray, coarseness: float) -> tuple[np.ndarray, list[bytes] | None]:
         pixels, options, palettes = self.picture.pixels, self.options, self.palettes
@@ -106,7 +107,8 @@ class Drawer:
             if options.dither == "none":
                 return textbook.map_nearest(pixels, target, jobs), None
             return textbook.map_dithered(pixels, target, options.dither, strength, jobs), None
-        target = Target(palette, space, np.concatenate([palettes.keep, palettes.colours.flats]))
+        pinned = np.concatenate([palettes.keep, palettes.colours.flats])
+        target = Target(palette, space, pinned, palettes.plain)
         usual = _DIFFUSION + (_FLAT_DIFFUSION - _DIFFUSION) * palettes.flat_share
         leak = (1 - usual) * min(1, _FINE_ERROR / max(palettes.error(palettes.most), 1e-9)) ** 0.5
         terms = Terms(

@@ -11,7 +11,7 @@ from quantize.clustering.elbow import auto_k
 from quantize.clustering.palette import distinct, fit_palette
 from quantize.clustering.pooling import Contribution, Pool, contribution
 from quantize.colour.counting import UNIFORM, count_colours
-from quantize.colour.pixels import pack_colours
+from quantize.colour.pixels import NO_COLOURS, pack_colours
 from quantize.colour.spaces import SPACES, project
 from quantize.colour.visibility import visibility
 from quantize.compression.ordering import ordered
@@ -95,6 +95,11 @@ class Palettes:
         clear = np.mean(self._pixels[::7, ::5] < VISIBLE) if self.colours.transparent else 0
         return float(min(1, self.colours.flat_shares.sum() + clear))
 
+    @property
+    def plain(self) -> np.ndarray:
+        """Colours that are better shifted than dithered. With a given palette, tone comes first."""
+        return self.colours.large_flats if self.given is None else NO_COLOURS
+
     @cached_property
     def _sample(self) -> Points:
         sample, weights = self.colours.draw(_ERROR_SAMPLE)
@@ -102,7 +107,7 @@ class Palettes:
 
     def _fit(self, k: int) -> np.ndarray:
         holes = self._animated and k >= _ROOM_FOR_HOLES and k > len(self.keep)
-        clear = self._clear() if holes or self.colours.transparent else self.keep[:0]
+        clear = self._clear() if holes or self.colours.transparent else NO_COLOURS
         return ordered(_with_clear(self.colours, k, self._options, clear), self._pixels)
 
     def _complete(self, given: np.ndarray) -> np.ndarray:

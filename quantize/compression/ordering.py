@@ -22,13 +22,13 @@ def ordered(palette: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return palette[np.lexsort((palette, luma, palette >> 24, ~leads, palette >= OPAQUE))]
 
 
-def without_unused(indexed: Indexed) -> Indexed:
-    """Drop the entries that no pixel took, where that shows in the size."""
+def without_unused(indexed: Indexed, keep: np.ndarray) -> Indexed:
+    """Drop the entries that no pixel took, but for `keep`, where that shows in the size."""
     indices, count = indexed.indices, len(indexed.palette)
     if indices.size > _SMALL and count > 32:
         return indexed
     counts = [np.bincount(indices[rows].ravel(), minlength=count) for rows in strips(indices)]
-    used = np.any(counts, axis=0)
+    used = np.any(counts, axis=0) | np.isin(indexed.palette, keep)
     if len(indexed.frames) > 1:
         used |= indexed.palette < VISIBLE  # It makes holes where a frame repeats the last.
     if used.all() or (indices.size > _SMALL and per_byte(int(used.sum())) == per_byte(count)):

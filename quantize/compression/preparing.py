@@ -19,6 +19,11 @@ def output_format(picture: Picture, options: CompressOptions) -> str:
     return options.format or (own if own in FORMATS else "png")
 
 
+def must_strip(picture: Picture, options: CompressOptions) -> bool:
+    """Whether it has metadata that the options expressly ask to lose."""
+    return options.metadata == "strip" and any(picture.notes)
+
+
 def prepared(picture: Picture, options: CompressOptions) -> Picture:
     """The very same frames, unless the format or the options call for a change."""
     if options.format == "gif" or options.palette is not None or options.keep:

@@ -14,7 +14,7 @@ from quantize.colour.pixels import is_opaque, unpack
 from quantize.colour.spaces import SPACES, project
 from quantize.compression.drawing import Drawer
 from quantize.compression.encoding import encode
-from quantize.compression.preparing import prepared
+from quantize.compression.preparing import must_strip, prepared
 from quantize.compression.solving import Trial
 from quantize.errors import OutputError
 from quantize.formats.location import without_location
@@ -93,8 +93,11 @@ class Compressed:
 
     @property
     def required(self) -> bool:
-        """Whether the options ask for colours that the original does not have."""
+        """Whether the options ask for what the original does not satisfy."""
         options, altered = self._options, self._drawer.picture.frames is not self._source.frames
+        own = self._source.original and self._source.original.format == self.format
+        if own and must_strip(self._source, options):
+            return True
         asked = options.colors is not None or options.palette is not None
         return (asked and self._drawer.exact is None) or (altered and options.matte is not None)
 

@@ -36,15 +36,16 @@ def draw_plot(k: int, inertias: Sequence[float], fits: Fits, format: str) -> byt
     except ImportError:
         raise missing_extra("a plot", "plot") from None
     figure = Figure(figsize=(11, 4.5 if fits.image is None else 7.5), layout="constrained")
-    grid = figure.add_gridspec(1 if fits.image is None else 5, 4)
-    _curve(figure.add_subplot(grid[:3, :2]), k, inertias)
-    _scatter(figure.add_subplot(grid[:3, 2:], projection="3d", computed_zorder=False), k, fits)
+    heights = [3] if fits.image is None else [3, 2]
+    top, *below = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    _curve(top.add_subplot(1, 2, 1), k, inertias)
+    _scatter(top.add_subplot(1, 2, 2, projection="3d", computed_zorder=False), k, fits)
     if fits.image is not None:
         wanted = dict.fromkeys(
             min(count, len(inertias)) for count in (k, len(inertias), 2, 2 * k, 4, 8)
         )
         for column, count in enumerate(sorted(list(wanted)[:4])):
-            axes = figure.add_subplot(grid[3:, column])
+            axes = below[0].add_subplot(1, 4, column + 1)
             axes.imshow(_rebuilt(fits.image, fits.centroids[count - 1], fits.space))
             axes.set_title(f"k = {count}", color=_MARK if count == k else "black")
             axes.set_axis_off()
@@ -78,6 +79,7 @@ def _scatter(axes: Any, k: int, fits: Fits) -> None:
         )
         inks, centre_inks = dots / 255, centroids / 255
         axes.set(title="pixels and centroids", xlabel="red", ylabel="green", zlabel="blue")
+        axes.locator_params(nbins=4)
         axes.set_box_aspect(None, zoom=0.88)
     axes.scatter(*dots.T[:3], c=inks, s=5, linewidths=0, depthshade=False)
     axes.scatter(*centroids.T[:3], c=centre_inks, s=130, edgecolors="black", depthshade=False)

@@ -10,6 +10,7 @@ from quantize.colour.pixels import bounding_box, unpack
 from quantize.errors import OutputError
 from quantize.formats.patches import clear_entry
 from quantize.formats.picture import Indexed, Notes, Timing
+from quantize.kernels.colour import VISIBLE
 
 _LONGEST = 0xFFFF  # A side, a delay or a loop count.
 _LEAVE, _CLEAR = 1, 2  # What becomes of a frame's box before the next is drawn.
@@ -43,6 +44,9 @@ def encode_gif(indexed: Indexed, notes: Notes, timing: Timing | None) -> bytes:
 def _frames(indexed: Indexed, delays: np.ndarray, bits: int) -> Iterator[bytes]:
     """A pixel can turn transparent only by clearing the whole box of the frame before."""
     frames, clear = indexed.frames, clear_entry(indexed.palette)
+    hidden = indexed.palette < VISIBLE
+    if hidden.sum() > 1:  # Only one entry can be transparent.
+        frames = np.where(hidden[frames], np.uint8(hidden.argmax()), frames)
     canvas = np.full(frames.shape[1:], -1, np.int16)
     for number, frame in enumerate(frames):
         changed = frame != canvas

@@ -71,6 +71,8 @@ def _wide_grey(image: Image.Image, key: int | None) -> Band:
         raise InputError(
             "signed or 32-bit pixels have no set black and white, so cannot be read rightly"
         )
+    if image.mode == "I" and not tags and 0 < np.max(image.getextrema()) <= 255:
+        raise InputError("mode I levels up to 255 may be of 8 or 16 bits: convert it to L or I;16")
     white = (1 << bits) - 1
 
     def band(box: tuple[int, int, int, int]) -> Image.Image:

@@ -49,8 +49,9 @@ def preload() -> None:
     """Get ready to load kernels on another thread, while the caller imports and decodes."""
 
     def work() -> None:
-        host.map_library()
-        _folder()
+        with _lock:
+            host.map_library()
+            _folder()
 
     threading.Thread(target=work, daemon=True).start()
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.clustering.grid import make_grid
+from quantize.clustering.grid import assign, make_grid
 from quantize.colour.counting import table_of
+from quantize.colour.pixels import NO_COLOURS
 from quantize.colour.spaces import project
 from quantize.kernels.census import Table
 from quantize.kernels.colour import OPAQUE, Space
@@ -20,6 +21,7 @@ class Target(NamedTuple):
     palette: np.ndarray  # Packed pixels.
     space: Space
     pinned: np.ndarray  # Colours that take their own entry, if they have one, and pass on no error.
+    plain: np.ndarray = NO_COLOURS  # The same, but with none they take the nearest.
 
     @property
     def features(self) -> np.ndarray:
@@ -34,10 +36,18 @@ class Target(NamedTuple):
     def pins(self) -> Table:
         """Wholly transparent pixels are always pinned."""
         chosen = np.isin(self.palette, self.pinned) | (self.palette >> 24 == 0)
-        return table_of(self.palette[chosen], np.flatnonzero(chosen))
+        strays, numbers = self.plain[~np.isin(self.plain, self.palette)], np.flatnonzero(chosen)
+        if len(strays):
+            nearest = assign(project(strays, self.space), self.features, self._floor)[0]
+            numbers = np.append(numbers, nearest)
+        return table_of(np.append(self.palette[chosen], strays), numbers)
 
     def grid(self) -> Grid:
-        return make_grid(self.features, 0.0 if self.solid else np.inf)
+        return make_grid(self.features, self._floor)
+
+    @property
+    def _floor(self) -> float:
+        return 0.0 if self.solid else np.inf
 
 
 def strips(pixels: np.ndarray, size: int = STRIP_PIXELS) -> list[slice]:

@@ -1,6 +1,8 @@
 """What is normal: clusters with their spreads, and the score from which a pixel is not."""
 
+import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +36,10 @@ class Normal:
     space: str
     threshold: float
     known: Cells | None = None  # The colours of a reference picture.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Dask rebuilds arrays anywhere in its buffers, and kernels need them aligned."""
+        vars(self).update(copy.deepcopy(state))
 
 
 def score_pixels(

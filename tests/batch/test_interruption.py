@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from tests.samples import COMMAND, noise, photo, tree, write
+from tests.samples import COMMAND, IMAGES, noise, photo, tree, write
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="it takes POSIX signals")
 
@@ -127,6 +127,13 @@ def test_a_cluster_gives_the_same_bytes_and_survives_a_lost_worker(
     assert run.communicate(timeout=120)[1] == b""
     assert run.returncode == 0
     assert tree("out") == whole
+
+
+def test_a_reference_reaches_the_workers(cluster, cli):
+    arguments = "outliers", IMAGES / "fabric.png", "--reference", IMAGES / "scene.png"
+    cli(*arguments, "-o", "local")
+    assert cli(*arguments, "-o", "remote", "--scheduler", cluster[0]).errors == []
+    assert tree("remote") == tree("local")
 
 
 def test_an_unreachable_scheduler(cli):

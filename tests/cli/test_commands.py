@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL.PngImagePlugin import PngInfo
 
 import quantize
 from tests.samples import COMMAND, IMAGES, encoded, photo, tree, write
@@ -188,3 +189,40 @@ def test_the_elbow_is_marked(cli):
     ran = cli("elbow", IMAGES / "fabric.png", "-o", "plot.svg")
     assert [int(line.split()[0]) for line in ran.lines if "<- elbow" in line] == [k]
     assert list(tree(".")) == ["plot.svg"]
+
+
+def test_in_place_follows_no_link_that_it_finds(cli):
+    original = write("outside/a.png", photo()).read_bytes()
+    Path("in").mkdir()
+    Path("in/link.png").symlink_to("../outside/a.png")
+    assert cli("compress", "in", "--in-place", "--json").records[0]["status"] == "skipped"
+    assert Path("outside/a.png").read_bytes() == original
+
+
+def test_an_original_of_another_format_is_mirrored_but_fills_no_named_file(cli):
+    jpeg = write("in/a.jpg", encoded(photo(), "JPEG")).read_bytes()
+    ran = cli("compress", "in/a.jpg", "-k", 4, "--min-quality", 95, "-o", "a.png")
+    assert (ran.code, Path("a.png").exists()) == (1, False)
+    assert "out of reach" in ran.errors[0]
+    cli("compress", "in", "-k", 4, "--min-quality", 95, "--format", "png", "-o", "out")
+    assert tree("out") == {"a.jpg": jpeg}
+
+
+def test_an_express_strip_reaches_a_file_that_would_be_kept(cli):
+    notes = PngInfo()
+    notes.add_text("Author", "somebody")
+    write("a.png", encoded(quantize.compress(photo()).to_pil(), "PNG", pnginfo=notes))
+    strip = "compress", "a.png", "--in-place", "--metadata", "strip", "--json"
+    assert [cli(*strip).records[0]["status"] for _ in range(2)] == ["ok", "kept"]
+    assert b"somebody" not in Path("a.png").read_bytes()
+
+
+def test_a_format_without_an_output_is_printed(cli):
+    assert cli("palette", IMAGES / "logo.png", "--format", "gpl").lines[0] == "GIMP Palette"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it takes a POSIX shell")
+def test_closed_streams(tmp_path):
+    arguments = *COMMAND, "compress", IMAGES / "logo.png", "-o", tmp_path / "a.png"
+    subprocess.run(["sh", "-c", '"$@" <&- >&- 2>&-', "sh", *arguments], check=True)
+    assert (tmp_path / "a.png").read_bytes() == quantize.compress(IMAGES / "logo.png").to_bytes()

@@ -1,5 +1,6 @@
 """Faults that users have met in other quantisers, each in more than its one reported form."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from quantize.colour.pixels import pack
 from quantize.colour.spaces import SPACES, project
 from quantize.options import DITHERS
 from tests.samples import (
+    IMAGES,
     blurred,
     decoded,
     disc,
@@ -205,3 +207,27 @@ def test_c14_an_impossible_budget_leaves_no_file(cli):
     assert ran.code == 1
     assert "a.png: cannot fit in 50 bytes" in ran.errors[0]
     assert list(Path().iterdir()) == [Path("a.png")]
+
+
+def test_a_gif_hides_every_hidden_colour():
+    sprite = np.zeros((32, 32, 4), np.uint8)
+    sprite[:, 16:], sprite[8:24, 8:24] = (255, 0, 255, 0), (0, 128, 0, 255)
+    shown = decoded(quantize.compress(sprite, format="gif").to_bytes())
+    assert np.array_equal(shown[..., 3], sprite[..., 3])
+
+
+@pytest.mark.parametrize("k", [16, 256])
+def test_a_kept_colour_stays_though_no_pixel_takes_it(k):
+    result = quantize.compress(IMAGES / "logo.png", colors=k, keep="#ff00ff")
+    assert [255, 0, 255, 255] in result.palette.tolist()
+
+
+def test_a_flat_area_without_an_entry_of_its_own_is_not_dithered():
+    orange = (decoded((IMAGES / "logo.png").read_bytes())[..., :3] == (246, 174, 45)).all(axis=2)
+    assert len(np.unique(quantize.compress(IMAGES / "logo.png", colors=4).indices[orange])) == 1
+
+
+@pytest.mark.parametrize("image", [photo(), noise(40, 40)])
+def test_a_result_can_cross_processes(image):
+    result = quantize.compress(image)
+    assert pickle.loads(pickle.dumps(result)).to_bytes() == result.to_bytes()

@@ -202,3 +202,9 @@ def test_two_thousand_damaged_files(cli):
     ]
     assert {f"out/{name}" for name in tree("out")} == {record["output"] for record in done}
     assert all(read(record["output"]).size for record in done)
+
+
+def test_mode_i_is_not_guessed_to_be_nearly_black():
+    with pytest.raises(quantize.InputError, match="8 or 16 bits"):
+        quantize.compress(Image.new("I", (4, 4), 200))
+    assert quantize.compress(Image.new("I", (4, 4), 200 * 257)).palette.tolist() == [[200] * 3]

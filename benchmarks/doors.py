@@ -56,20 +56,24 @@ def timed(bench, path, megapixels, name, options):
     ]
     flags += ["-o", bench.scratch / "doors", "--force"] if name in ("compress", "outliers") else []
     doors = command(QUANTIZE, name, path, *flags), lambda: FUNCTIONS[name](path, **options)
-    return " / ".join(f"{seconds:.2f}" for seconds in race(*doors, rounds=1, warm=megapixels < 0.1))
+    return " / ".join(
+        f"{1e3 * seconds:,.0f}" for seconds in race(*doors, rounds=1, warm=megapixels < 0.1)
+    )
 
 
 def run(bench):
-    for megapixels in (0.004, 0.4, 2.5, 24):
+    Image.MAX_IMAGE_PIXELS = None
+    for megapixels in (0.004, 0.4, 2.5, 24, 240):
+        jobs = JOBS if megapixels < 100 else JOBS[: len(FUNCTIONS)]
         columns = {
-            kind: [timed(bench, path, megapixels, *job) for job in JOBS]
+            kind: [timed(bench, path, megapixels, *job) for job in jobs]
             for kind, path in inputs(bench, megapixels)
         }
         titles = [
             " ".join([name, *(f"{key}={value}" for key, value in options.items())])
-            for name, options in JOBS
+            for name, options in jobs
         ]
         table(
-            [f"{megapixels} MP: seconds by command / by Python", *columns],
+            [f"{megapixels} MP: ms by command / by Python", *columns],
             zip(titles, *columns.values(), strict=True),
         )

@@ -32,8 +32,8 @@ _GAINS = np.array([1.0, 0.42, 0.5, 0.8])  # Luma, red-green, blue-yellow and alp
 _LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
 _MOST_CHROMA = 0.72  # Passing on more would sprinkle a coarse palette's brightest hues about.
 _HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
-# Error that the palette cannot pay off would pile up and spill over the next edge, so it is capped.
-_LIMIT, _LIMIT_PER_GAP = 30.0, 0.6
+# Error that the palette cannot pay off would pile up and come out as speckle, so it is capped.
+_LIMIT, _LIMIT_PER_GAP = 12.0, 0.6
 _LEAST_SPLIT = 300_000
 _BLOCK_TOKENS = 1 << 14  # Symbols that share a Huffman code.
 

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import os
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +44,7 @@ class OutlierJob(Job[OutlierOptions]):
         record: dict[str, Any] = {"mask": None}
         for (key, draw), path in zip(drawings.items(), paths, strict=False):
             file, record[key] = io.BytesIO(), path
-            draw().save(file, "PNG", compress_level=1)
+            draw().save(file, "PNG", compress_type=zlib.Z_RLE)  # Quick, and small on photos.
             outcome.files.append((path, file.getvalue()))
         if self.policy.preview:
             outcome.previews = [thumbnail(overlay, self.policy.preview)]

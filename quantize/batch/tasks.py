@@ -5,27 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 STREAM = "-"
-IMAGE_SUFFIXES = frozenset(
-    [
-        ".png",
-        ".apng",
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".mpo",
-        ".gif",
-        ".webp",
-        ".avif",
-        ".heic",
-        ".heif",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".ico",
-        ".tga",
-    ]
-)
+IMAGE_SUFFIXES = {
+    ".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".gif", ".webp", ".avif", ".heic",
+    ".heif", ".tif", ".tiff", ".bmp", ".ico", ".tga",
+}  # fmt: skip
 
 
 class Place(NamedTuple):

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from quantize.batch.job import Job, Policy
     from quantize.clustering.pooling import Pool
 
+_LARGE_BLOCK = 1 << 23
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
@@ -143,4 +145,6 @@ def _load_libraries() -> None:
     """The system loads one library at a time, so LLVM's goes last, beside our own imports."""
     for name in ("PIL.PngImagePlugin", "deflate", "queue", "numpy"):
         importlib.import_module(name)
+    # Having freed a large block, glibc keeps smaller ones for reuse: no page faults for each file.
+    importlib.import_module("numpy").empty(_LARGE_BLOCK, "uint8")
     importlib.import_module("quantize.kernels.cache").preload()

@@ -6,13 +6,8 @@ import unicodedata
 
 import click
 
-_UNSAFE = (
-    "Cc",
-    "Cf",
-    "Cs",
-    "Zl",
-    "Zp",
-)  # Controls, marks that reorder text, and undecodable bytes.
+# Controls, marks that reorder text, and undecodable bytes.
+_UNSAFE = ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
 def plain(text: str) -> str:

@@ -16,7 +16,7 @@ from quantize.kernels.colour import OPAQUE
 from quantize.options import ImageOptions
 
 # A small picture repays only a small sample: by effort, this share of its pixels.
-_SAMPLED, _LEAST_SAMPLE = {1: 0.04, 2: 0.07, 3: 0.1, 4: 0.5, 5: 1.0}, 4096
+_SAMPLED, _LEAST_SAMPLE = {1: 0.03, 2: 0.05, 3: 0.075, 4: 0.5, 5: 1.0}, 4096
 _MAJORITY = 0.35  # A colour becomes the entry of a cluster in which it has this much weight.
 # During the fit, translucent colours lie this many levels of alpha further from the opaque ones,
 # so that few clusters hold both. One that does is opaque from this share of its weight.

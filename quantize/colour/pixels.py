@@ -37,6 +37,11 @@ def is_opaque(pixels: np.ndarray) -> bool:
     return bool(pixels.min(initial=OPAQUE) >= OPAQUE)
 
 
+def among(colours: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """`np.isin` for palettes, without the time that it takes to import `numpy.ma`."""
+    return np.logical_or.reduce(colours[:, None] == others, axis=1)
+
+
 def to_hex(pixel: int) -> str:
     """`#rrggbb`, and `aa` after it unless the colour is opaque."""
     return "#" + int(pixel).to_bytes(4, "little")[: 3 if pixel >= OPAQUE else 4].hex()

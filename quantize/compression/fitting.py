@@ -11,7 +11,7 @@ from quantize.clustering.elbow import auto_k
 from quantize.clustering.palette import distinct, fit_palette
 from quantize.clustering.pooling import Contribution, Pool, contribution
 from quantize.colour.counting import UNIFORM, count_colours
-from quantize.colour.pixels import NO_COLOURS, pack_colours
+from quantize.colour.pixels import NO_COLOURS, among, pack_colours
 from quantize.colour.spaces import SPACES, project
 from quantize.colour.visibility import visibility
 from quantize.compression.ordering import ordered
@@ -68,7 +68,7 @@ class Palettes:
             if counted := count_colours(self._pixels, self.most, keep_hidden=keep_hidden):
                 own = distinct(self.keep, counted[0])
                 if self.given is not None:
-                    return self.of(0) if np.isin(own[own >= VISIBLE], self.of(0)).all() else None
+                    return self.of(0) if among(own[own >= VISIBLE], self.of(0)).all() else None
                 if len(own) <= self.most:
                     spare = self._animated and own.min() >= VISIBLE and 16 < len(own) < self.most
                     return ordered(np.append(own, np.zeros(int(spare), np.uint32)), self._pixels)
@@ -112,7 +112,7 @@ class Palettes:
 
     def _complete(self, given: np.ndarray) -> np.ndarray:
         """As given, then any kept colours and any transparent entry that it lacks."""
-        palette = np.append(given, np.setdiff1d(self.keep, given, assume_unique=True))
+        palette = np.append(given, self.keep[~among(self.keep, given)])
         if given.min() >= VISIBLE > self._pixels.min():
             palette = np.append(palette, self._clear())
         if len(palette) > MAX_COLORS:

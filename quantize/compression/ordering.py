@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quantize.colour.pixels import unpack
+from quantize.colour.pixels import among, unpack
 from quantize.formats.picture import Indexed
 from quantize.kernels.colour import OPAQUE, VISIBLE
 from quantize.mapping.target import per_byte, strips
@@ -28,7 +28,7 @@ def without_unused(indexed: Indexed, keep: np.ndarray) -> Indexed:
     if indices.size > _SMALL and count > 32:
         return indexed
     counts = [np.bincount(indices[rows].ravel(), minlength=count) for rows in strips(indices)]
-    used = np.any(counts, axis=0) | np.isin(indexed.palette, keep)
+    used = np.any(counts, axis=0) | among(indexed.palette, keep)
     if len(indexed.frames) > 1:
         used |= indexed.palette < VISIBLE  # It makes holes where a frame repeats the last.
     if used.all() or (indices.size > _SMALL and per_byte(int(used.sum())) == per_byte(count)):

@@ -21,11 +21,8 @@ _PRIMARIES = {
     11: (0.314, 0.351, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
     12: (*_D65, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
 }
-_GAMMAS = {
-    4: 2.2,
-    5: 2.8,
-    8: 1.0,
-}  # By transfer code point. Viewers take the other SDR ones as sRGB.
+# By transfer code point. Viewers take the other SDR ones as sRGB.
+_GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0}
 _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
 _SRGB_CURVE = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
 _NEAR_SRGB = 0.05  # Viewers take a gAMA that is this close to 1 / 2.2 as sRGB.

@@ -19,13 +19,8 @@ _LONGEST_SIDE = 16383
 _HAS_PROFILE, _HAS_ALPHA, _HAS_EXIF, _HAS_XMP, _ANIMATED = 0x20, 0x10, 0x08, 0x04, 0x02
 _REPLACE = 0x02
 _RIFF_HEADER = 12
-_EFFORTS = {
-    1: (1, 25),
-    2: (2, 50),
-    3: (3, 75),
-    4: (4, 90),
-    5: (5, 100),
-}  # libwebp's method and quality.
+# libwebp's method and quality.
+_EFFORTS = {1: (1, 25), 2: (2, 50), 3: (3, 75), 4: (4, 90), 5: (5, 100)}
 
 
 def encode_webp(

@@ -6,7 +6,7 @@ import numpy as np
 
 from quantize.clustering.grid import assign, make_grid
 from quantize.colour.counting import table_of
-from quantize.colour.pixels import NO_COLOURS
+from quantize.colour.pixels import NO_COLOURS, among
 from quantize.colour.spaces import project
 from quantize.kernels.census import Table
 from quantize.kernels.colour import OPAQUE, Space
@@ -35,8 +35,8 @@ class Target(NamedTuple):
 
     def pins(self) -> Table:
         """Wholly transparent pixels are always pinned."""
-        chosen = np.isin(self.palette, self.pinned) | (self.palette >> 24 == 0)
-        strays, numbers = self.plain[~np.isin(self.plain, self.palette)], np.flatnonzero(chosen)
+        chosen = among(self.palette, self.pinned) | (self.palette >> 24 == 0)
+        strays, numbers = self.plain[~among(self.plain, self.palette)], np.flatnonzero(chosen)
         if len(strays):
             nearest = assign(project(strays, self.space), self.features, self._floor)[0]
             numbers = np.append(numbers, nearest)

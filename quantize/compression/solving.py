@@ -9,7 +9,7 @@ from quantize.compression.drawing import Drawer
 from quantize.compression.encoding import encode
 from quantize.formats.picture import Indexed
 
-_TRIALS, _HELD_TRIALS = 12, 5
+_TRIALS, _HELD_TRIALS = 12, 8
 _IMPATIENCE, _MOST_SLACK = 0.25, 2.0  # How the slack grows with each trial, and to what multiple.
 # In coarseness:
 _LONGEST_STEP = 3.0

@@ -30,6 +30,8 @@ listeners: list[Callable[[], None]] = []  # Told before compiling, to explain th
 
 _hash = importlib.util.source_hash  # Python's own for cached code. OpenSSL's take long to load.
 _DIGEST_BYTES = len(_hash(b""))
+# They share a module with kernels that every run needs, but wait until they are called.
+_SELDOM = ("census.look_up", "nearest.map_nearest", "seeding.kmeans_plus_plus")
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
 _entries: dict[str, Entry] = {}
 _compiled: dict[str, bytes] = {}  # By this process, whether or not they could be stored.
@@ -80,11 +82,8 @@ def _compile(name: str) -> bytes:
 
     for listener in listeners:
         listener()
-    compile_all(
-        [other for other in declared if other == name or not _stored(other)],
-        _bounds_checked(),
-        keep,
-    )
+    likely = [other for other in declared if other != name and other not in _SELDOM]
+    compile_all([name, *(other for other in likely if not _stored(other))], _bounds_checked(), keep)
     return _compiled[name]
 
 

@@ -72,7 +72,7 @@ def _scatter(axes: Any, k: int, fits: Fits) -> None:
             [f"C{label % 10}" for label in assign(planes.copy(), centroids)[0]],
             "white",
         )
-        axes.set(title="points and centroids", xticklabels=[], yticklabels=[], zticklabels=[])
+        axes.set(title="points and centroids", xticks=[], yticks=[], zticks=[])
     else:
         dots, centroids = (
             unpack(to_pixels(a, SPACES[fits.space]))[:, :3] for a in (dots, centroids)

@@ -6,10 +6,16 @@ Callers cut work into pieces whose size does not depend on the core count, so re
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    import numpy as np
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# Strips are mapped apart, one to a thread. Each costs a few bytes, since no copy reaches out of it.
+STRIP_PIXELS = 600_000
 
 
 def usable_cores() -> int:
@@ -54,3 +60,8 @@ def spans(length: int, size: int, multiple: int = 1) -> list[slice]:
     count = 1 if length <= size else -(-length // (2 * size)) * 2
     step = max(1, -(-length // (count * multiple))) * multiple
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def strips(pixels: "np.ndarray", size: int = STRIP_PIXELS) -> list[slice]:
+    """Bands of rows, of about `size` pixels."""
+    return spans(len(pixels), max(1, size // pixels.shape[1]))

@@ -14,7 +14,7 @@ from quantize.clustering.pooling import Pool
 from quantize.colour.pixels import unpack
 from quantize.compression.fitting import Palettes, contribute, given_palette, shared_palette
 from quantize.compression.pipeline import compress_picture
-from quantize.compression.preparing import must_strip, prepared
+from quantize.compression.preparing import is_matted, must_strip, prepared
 from quantize.compression.result import Compressed, original_bytes
 from quantize.errors import BudgetError, OutputError
 from quantize.formats.picture import Original, Picture
@@ -175,6 +175,6 @@ def _is_done(picture: Picture, options: CompressOptions) -> bool:
         return False
     loose = options.replaced(colors=None) if options.colors == "auto" else options
     ready = prepared(picture, loose)
-    if must_strip(picture, options) or (options.matte and ready.frames is not picture.frames):
+    if must_strip(picture, options) or is_matted(picture, ready, options):
         return False
     return Palettes(ready, loose).exact is not None

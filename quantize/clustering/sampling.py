@@ -6,7 +6,7 @@ import numpy as np
 
 from quantize.kernels import census
 from quantize.kernels.census import Sample, Tally, Weights
-from quantize.threads import spans, spread
+from quantize.threads import spread, strips
 
 # The best centroids crowd as density to the power 3/5 (Zador, 1982). Sampling alike gives each
 # about as many points, where a plain sample starves those of rare colours.
@@ -20,7 +20,7 @@ class Sampler:
 
     def __init__(self, pixels: np.ndarray, weights: Weights, seed: int, jobs: int = 1) -> None:
         self._pixels, self._weights, self._seed = pixels, weights, seed * 1_000_003 % 2**40
-        bands = spans(len(pixels), max(1, _BAND_PIXELS // pixels.shape[1]))
+        bands = strips(pixels, _BAND_PIXELS)
         self._tally = functools.reduce(_joined, spread(self._tally_of, bands, jobs))
         self.transparent = bool(self._tally.numbers[census.CELLS])
 

@@ -19,8 +19,8 @@ from quantize.errors import InputError
 from quantize.formats.picture import Picture
 from quantize.kernels.census import Weights
 from quantize.kernels.colour import VISIBLE
-from quantize.mapping.target import strips
 from quantize.options import MAX_COLORS, CompressOptions
+from quantize.threads import strips
 
 _ERROR_SAMPLE = 1024
 _ROOM_FOR_HOLES = 32  # From so many colours an animation spares one for "as in the frame before".

@@ -5,7 +5,8 @@ import numpy as np
 from quantize.colour.pixels import among, unpack
 from quantize.formats.picture import Indexed
 from quantize.kernels.colour import OPAQUE, VISIBLE
-from quantize.mapping.target import per_byte, strips
+from quantize.mapping.target import per_byte
+from quantize.threads import strips
 
 _LUMA = np.array([2, 5, 1, 0])
 _SMALL = 1 << 17  # Pixels up to which unused entries are worth looking for.

@@ -7,8 +7,8 @@ from quantize.colour.pixels import is_opaque, pack, unpack
 from quantize.formats.picture import Notes, Picture
 from quantize.formats.profiles import in_srgb
 from quantize.kernels.colour import OPAQUE
-from quantize.mapping.target import strips
 from quantize.options import FORMATS, CompressOptions, Rgb
+from quantize.threads import strips
 
 _HALF_ALPHA = 128 << 24
 
@@ -22,6 +22,11 @@ def output_format(picture: Picture, options: CompressOptions) -> str:
 def must_strip(picture: Picture, options: CompressOptions) -> bool:
     """Whether it has metadata that the options expressly ask to lose."""
     return options.metadata == "strip" and any(picture.notes)
+
+
+def is_matted(picture: Picture, ready: Picture, options: CompressOptions) -> bool:
+    """Whether a matte was asked for, and `prepared` changed pixels."""
+    return options.matte is not None and ready.frames is not picture.frames
 
 
 def prepared(picture: Picture, options: CompressOptions) -> Picture:

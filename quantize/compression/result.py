@@ -14,14 +14,14 @@ from quantize.colour.pixels import is_opaque, unpack
 from quantize.colour.spaces import SPACES, project
 from quantize.compression.drawing import Drawer
 from quantize.compression.encoding import encode
-from quantize.compression.preparing import must_strip, prepared
+from quantize.compression.preparing import is_matted, must_strip, prepared
 from quantize.compression.solving import Trial
 from quantize.errors import OutputError
 from quantize.formats.location import without_location
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
-from quantize.mapping.target import strips
 from quantize.options import FORMATS, CompressOptions, format_named
+from quantize.threads import strips
 
 
 class Compressed:
@@ -94,12 +94,12 @@ class Compressed:
     @property
     def required(self) -> bool:
         """Whether the options ask for what the original does not satisfy."""
-        options, altered = self._options, self._drawer.picture.frames is not self._source.frames
+        options, ready = self._options, self._drawer.picture
         own = self._source.original and self._source.original.format == self.format
         if own and must_strip(self._source, options):
             return True
         asked = options.colors is not None or options.palette is not None
-        return (asked and self._drawer.exact is None) or (altered and options.matte is not None)
+        return (asked and self._drawer.exact is None) or is_matted(self._source, ready, options)
 
     def to_pil(self) -> Image.Image:
         """The image, or an animation's first frame, in mode P."""

@@ -9,6 +9,10 @@ from quantize.formats.picture import Indexed
 
 # How the logs of the distance from 100 and of the size change with coarseness, roughly.
 _LOSS_SLOPE, _SIZE_SLOPE = 0.35, -0.3
+# A search's first coarseness, by a linear fit to searches on photos and graphics: a constant, and
+# the shares of the log of the distance from 100, the log of the palette's error, and flatness.
+_GUESS, _PER_LOSS, _PER_ERROR, _PER_FLATNESS = -6.49, 2.72, -0.94, 1.33
+_LEAST_ERROR = 0.05
 _SCORE_SLACK = {1: 1.8, 2: 1.5, 3: 1.0, 4: 0.6, 5: 0.3}  # By effort: points above that will do.
 _SIZE_SLACK = {1: 0.05, 2: 0.05, 3: 0.04, 4: 0.02, 5: 0.01}
 
@@ -49,10 +53,9 @@ class Search:
         return found
 
     def _guess(self, loss: float) -> float:
-        """The coarseness for a score, by a linear fit to searches on photos and graphics."""
         palettes = self._drawer.palettes
-        error = math.log(max(palettes.error(palettes.most), 0.05))
-        guess = 2.72 * loss - 0.94 * error + 1.33 * palettes.flat_share - 6.49
+        error = math.log(max(palettes.error(palettes.most), _LEAST_ERROR))
+        guess = _PER_LOSS * loss + _PER_ERROR * error + _PER_FLATNESS * palettes.flat_share + _GUESS
         return guess if self._options.dither == "auto" else guess / 2
 
     def _within(self, budget: int) -> Trial:

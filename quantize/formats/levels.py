@@ -10,7 +10,7 @@ from quantize.colour.pixels import pack
 from quantize.errors import InputError
 from quantize.formats import profiles
 from quantize.formats.opening import stream_of
-from quantize.threads import spans, spread
+from quantize.threads import spread, strips
 
 _BAND_PIXELS = 1 << 16  # Small enough that the copies on the way stay in the processor's cache.
 _THREADED_PIXELS = 1 << 20
@@ -34,7 +34,7 @@ def fill(target: np.ndarray, image: Image.Image, band: Band, jobs: int) -> None:
         part = band((0, rows.start, image.width, rows.stop))
         target[rows] = pack(np.asarray(part if part.mode == "RGBA" else part.convert("RGBA")))
 
-    bands = spans(image.height, max(1, _BAND_PIXELS // image.width))
+    bands = strips(target, _BAND_PIXELS)
     spread(work, bands, jobs if target.size > _THREADED_PIXELS else 1)
 
 

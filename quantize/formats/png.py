@@ -12,7 +12,7 @@ from quantize.formats.chunks import SIGNATURE, XMP_KEYWORD, chunk
 from quantize.formats.patches import smallest_patches
 from quantize.formats.picture import Appearance, Chunk, Indexed, Notes, Timing
 from quantize.mapping.target import per_byte
-from quantize.threads import spans
+from quantize.threads import strips
 
 _INDEXED = 3
 _METRES_IN_INCH = 0.0254
@@ -102,7 +102,7 @@ def _animation(
 
 def _checksum(indices: np.ndarray) -> bytes:
     check = 1
-    for rows in spans(len(indices), max(1, _BAND_BYTES // indices.shape[1])):
+    for rows in strips(indices, _BAND_BYTES):
         check = deflate.adler32(_scanlines(indices[rows], 0).data, check)
     return struct.pack(">I", check)
 

@@ -11,7 +11,7 @@ from PIL import Image
 from quantize.colour.pixels import pack, unpack
 from quantize.errors import InputError, cause
 from quantize.formats.picture import Appearance, Picture
-from quantize.threads import spans
+from quantize.threads import strips
 
 # White, red, green and blue as x, y, by their code points in ITU-T H.273.
 _D65 = (0.3127, 0.3290)
@@ -132,7 +132,7 @@ def pixels_in_srgb(pixels: np.ndarray, appearance: Appearance) -> np.ndarray:
     if (icc := profile_of(appearance)) is None or _is_srgb(icc):
         return pixels
     converted = np.empty_like(pixels)
-    for rows in spans(len(pixels), max(1, _BAND_PIXELS // pixels.shape[1])):
+    for rows in strips(pixels, _BAND_PIXELS):
         converted[rows] = pack(np.asarray(convert(Image.fromarray(unpack(pixels[rows])), icc)))
     return converted
 

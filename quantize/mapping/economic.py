@@ -17,8 +17,8 @@ from quantize.kernels.colour import OPAQUE
 from quantize.kernels.lanes import WIDTH, padded
 from quantize.kernels.lattice import Prices, Search
 from quantize.kernels.literals import Entries, Row
-from quantize.mapping.target import STRIP_PIXELS, Target, per_byte, strips
-from quantize.threads import spread
+from quantize.mapping.target import Target, per_byte
+from quantize.threads import STRIP_PIXELS, spread, strips
 
 _PRICES = Prices(
     run=6.5, above=4.4, elsewhere=8.0, length=2.1, literal=5.7, surprise=0.45, hopeless=10.0

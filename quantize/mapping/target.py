@@ -11,10 +11,6 @@ from quantize.colour.spaces import project
 from quantize.kernels.census import Table
 from quantize.kernels.colour import OPAQUE, Space
 from quantize.kernels.nearest import Grid
-from quantize.threads import spans
-
-# Strips are mapped apart, one to a thread. Each costs a few bytes, since no copy reaches out of it.
-STRIP_PIXELS = 600_000
 
 
 class Target(NamedTuple):
@@ -48,11 +44,6 @@ class Target(NamedTuple):
     @property
     def _floor(self) -> float:
         return 0.0 if self.solid else np.inf
-
-
-def strips(pixels: np.ndarray, size: int = STRIP_PIXELS) -> list[slice]:
-    """Bands of rows, of about `size` pixels."""
-    return spans(len(pixels), max(1, size // pixels.shape[1]))
 
 
 def per_byte(entries: int) -> int:

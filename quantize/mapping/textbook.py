@@ -7,8 +7,8 @@ from quantize.colour.pixels import pack
 from quantize.colour.spaces import project
 from quantize.kernels import diffusion, nearest
 from quantize.kernels.diffusion import PATTERN_SIDE, Dither
-from quantize.mapping.target import Target, strips
-from quantize.threads import spread
+from quantize.mapping.target import Target
+from quantize.threads import spread, strips
 
 # Right, two right, down left, down, down right, two down.
 _STENCILS = {

@@ -18,13 +18,12 @@ from quantize.formats.reading import ImageLike, read_picture
 from quantize.kernels import inspection
 from quantize.kernels.inspection import Model
 from quantize.kernels.islands import CELLS
-from quantize.mapping.target import strips
 from quantize.options import OutlierOptions, is_path
 from quantize.outliers import pictures
 from quantize.outliers.islands import Cells, Histogram, find_islands, gaps_from
 from quantize.outliers.normal import Normal, fit_reference, fit_robustly, from_palette, score_pixels
 from quantize.outliers.regions import Region, find_regions
-from quantize.threads import spread
+from quantize.threads import spread, strips
 
 _STRIP_PIXELS = 1 << 16
 # What a level of empty gap adds to a score. A gap is surer evidence than distance, which the small,

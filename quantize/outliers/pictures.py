@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw
 
 from quantize.colour.pixels import pack, unpack
 from quantize.kernels.colour import OPAQUE
-from quantize.mapping.target import strips
 from quantize.outliers.regions import Region
+from quantize.threads import strips
 
 _DIMMING = 0.4
 _RING, _RING_EDGE = (255, 224, 0), (0, 0, 0)

@@ -20,10 +20,11 @@ from quantize.formats.palettes.files import encode_palette
 from quantize.formats.profiles import in_srgb
 from quantize.formats.reading import ImageLike, read_picture
 from quantize.kernels.colour import OPAQUE
-from quantize.mapping.target import Target, strips
+from quantize.mapping.target import Target
 from quantize.mapping.textbook import map_nearest
 from quantize.options import PALETTE_FORMATS, OutlierOptions, PaletteOptions, format_named
 from quantize.outliers.finding import inspect
+from quantize.threads import strips
 
 # By effort: a JPEG is decoded at a reduced scale that leaves this many pixels for each colour.
 _PIXELS_PER_COLOUR = {1: 1 << 10, 2: 1 << 12, 3: 1 << 13, 4: 1 << 15, 5: 1 << 40}

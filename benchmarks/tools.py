@@ -69,7 +69,7 @@ def tiled(images, size):
 
 
 def machine():
-    from quantize.kernels.host import cpu
+    from quantize.jit.host import cpu
 
     system = f"{platform.system()}, Python {platform.python_version()}"
     return f"{cpu()[0]}, {usable_cores()} cores, {system}"

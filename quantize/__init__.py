@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from quantize.compression.pipeline import compress
     from quantize.compression.result import Compressed
     from quantize.elbow.curve import Elbow, choose_k
-    from quantize.outliers.finding import Outliers, find_outliers, learn_reference
+    from quantize.outliers.detection import Outliers, find_outliers, learn_reference
     from quantize.palettes.extraction import Palette, extract_palette
 
 __version__ = "0.1.0"
@@ -41,7 +41,7 @@ _HOMES = {
     "compression.pipeline": ("compress",),
     "compression.result": ("Compressed",),
     "elbow.curve": ("Elbow", "choose_k"),
-    "outliers.finding": ("Outliers", "find_outliers", "learn_reference"),
+    "outliers.detection": ("Outliers", "find_outliers", "learn_reference"),
     "palettes.extraction": ("Palette", "extract_palette"),
 }
 

@@ -24,7 +24,7 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def spread(work: Callable[[T], R], pieces: Sequence[T], jobs: int) -> list[R]:
+def parallel_map(work: Callable[[T], R], pieces: Sequence[T], jobs: int) -> list[R]:
     """`work` of each piece, in order, on up to `jobs` threads, the caller's among them.
 
     The threads last for one call, which keeps nested calls and forked children safe.

@@ -12,8 +12,8 @@ from quantize.atomic import write_atomically
 from quantize.batch import budget
 from quantize.batch.tasks import IMAGE_SUFFIXES, STREAM, Outcome, Task, unprocessed
 from quantize.errors import NotAnImageError, OutputError, QuantizeError, cause
-from quantize.formats.opening import fetch
-from quantize.formats.reading import Header, read_header
+from quantize.formats.decoding.pillow import fetch
+from quantize.formats.decoding.reader import Header, read_header
 from quantize.options import ImageOptions
 
 Options = TypeVar("Options", bound=ImageOptions)

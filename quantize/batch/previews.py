@@ -5,10 +5,10 @@ import io
 import numpy as np
 from PIL import Image
 
-from quantize.colour.pixels import pack, unpack
 from quantize.compression.result import Compressed
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
+from quantize.pixels import pack, unpack
 
 
 def thumbnail(picture: np.ndarray | Image.Image, side: int) -> bytes:

@@ -95,7 +95,12 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
     options, reporter = options.replaced(format=run.format(options.format, FORMATS)), _Reporter(run)
 
     with run.started(reporter, folder_mark=None if in_place else _MARK, file_mark=_MARK) as batch:
-        from quantize.batch.compressing import CompressJob, CompressSurvey, InPlaceJob, with_palette
+        from quantize.batch.jobs.compress import (
+            CompressJob,
+            CompressSurvey,
+            InPlaceJob,
+            with_palette,
+        )
 
         pool = (
             batch.survey(CompressSurvey(options, run.policy(), in_place))

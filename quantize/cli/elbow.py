@@ -46,7 +46,7 @@ def elbow(image: str, **given: Any) -> int:
     run.refuse_terminal()
     kind, reporter = run.format(None, PLOT_FORMATS) or "png", _Reporter(run)
     with run.started(reporter) as batch:
-        from quantize.batch.charting import ElbowJob
+        from quantize.batch.jobs.elbow import ElbowJob
 
         batch.work(ElbowJob(options, run.policy(), kind))
     return reporter.exit_code

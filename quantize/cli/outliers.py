@@ -91,8 +91,8 @@ def outliers(fail_above: float | None, heat_map: bool, **given: Any) -> int:
     reporter = _Reporter(run)
     reporter.limit = 1.0 if fail_above is None else fail_above
     with run.started(reporter, folder_mark="-outliers") as batch:
-        from quantize.batch.inspecting import OutlierJob
-        from quantize.outliers.finding import normal_of
+        from quantize.batch.jobs.outliers import OutlierJob
+        from quantize.outliers.detection import normal_of
 
         if options.reference is not None:
             options = options.replaced(reference=normal_of(options))

@@ -77,7 +77,7 @@ def palette(shared_palette: bool, format: str | None, **given: Any) -> int:
         run.refuse_terminal()
     reporter.shared = shared_palette
     with run.started(reporter, output=None if shared_palette else run.output) as batch:
-        from quantize.batch.extracting import PaletteJob
+        from quantize.batch.jobs.palette import PaletteJob
 
         if shared_palette:
             _share(run, batch, reporter, options, kind)
@@ -87,7 +87,7 @@ def palette(shared_palette: bool, format: str | None, **given: Any) -> int:
 
 
 def _share(run: Run, batch: Batch, reporter: _Reporter, options: PaletteOptions, kind: str) -> None:
-    from quantize.batch.extracting import PaletteSurvey, described
+    from quantize.batch.jobs.palette import PaletteSurvey, described
     from quantize.palettes.extraction import pooled_palette
 
     path = run.request.file or (run.output and os.path.join(run.output, f"palette.{kind}"))

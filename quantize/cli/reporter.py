@@ -104,7 +104,7 @@ class Reporter:
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
         """Explain the wait of a first run, and keep decoders' own chatter off standard error."""
-        from quantize.kernels import cache
+        from quantize.jit import cache
 
         cache.listeners.append(self._explain_wait)
         try:

@@ -87,7 +87,7 @@ class Run:
         """`changes` are to the request. At the end come the summary and the report."""
         tasks = discover(self.request._replace(**changes))
         _load_libraries()
-        from quantize.batch.running import sweep
+        from quantize.batch.scheduling import sweep
 
         if self.report and not self.dry_run:
             self.may_write(self.report)
@@ -130,7 +130,7 @@ class Batch(NamedTuple):
         return pool
 
     def _run(self, job: "Job[Any]", take: Callable[[Outcome], None], title: str) -> None:
-        from quantize.batch.crews import crew_for
+        from quantize.batch.executors import crew_for
 
         with (
             crew_for(self.tasks, job.options.threads, self.scheduler) as crew,
@@ -147,4 +147,4 @@ def _load_libraries() -> None:
         importlib.import_module(name)
     # Having freed a large block, glibc keeps smaller ones for reuse: no page faults for each file.
     importlib.import_module("numpy").empty(_LARGE_BLOCK, "uint8")
-    importlib.import_module("quantize.kernels.cache").preload()
+    importlib.import_module("quantize.jit.cache").preload()

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.clustering.grid import assign, to_planes
-from quantize.kernels import seeding, training
+from quantize.kernels import minibatch, seeding
 from quantize.kernels.nearest import FAR
 from quantize.options import FitOptions
 
 STOP_REASONS = {
-    training.AT_CAP: "max-iter",
-    training.SETTLED: "tolerance",
-    training.UNCHANGED: "no-change",
+    minibatch.AT_CAP: "max-iter",
+    minibatch.SETTLED: "tolerance",
+    minibatch.UNCHANGED: "no-change",
 }
 
 # By effort: sampled points for each centroid, and mini-batch iterations.
@@ -93,10 +93,10 @@ class Trainer:
 
         def train(batches: int, iterations: int) -> int:
             pace = (_MEMORY, _STRIDE) if batches > 1 else (0.0, 1.0)
-            schedule = training.Schedule(batches, iterations, self._tolerance, *pace, locked)
-            sums = np.zeros((len(seeds), training.COLUMNS))
-            progress = training.Progress(centroids, labels, squares, sums, listed)
-            return training.train(self._dealt, schedule, progress, reason)
+            schedule = minibatch.Schedule(batches, iterations, self._tolerance, *pace, locked)
+            sums = np.zeros((len(seeds), minibatch.COLUMNS))
+            progress = minibatch.Progress(centroids, labels, squares, sums, listed)
+            return minibatch.train(self._dealt, schedule, progress, reason)
 
         n_iter = train(self._batches, self._iterations)
         stop_reason = STOP_REASONS[reason[0]]
@@ -107,10 +107,10 @@ class Trainer:
 
 def _deal(points: Points, batches: int) -> np.ndarray:
     count = len(points.weights)
-    blocks = -(-count // (batches * training.BLOCK))
-    dealt = np.empty((5, batches * blocks * training.BLOCK), np.float32)
-    keys, starts = np.empty(count, np.int32), np.zeros(training.CURVE_CELLS, np.int32)
-    training.deal(points.planes, points.weights, batches, keys, starts, dealt)
+    blocks = -(-count // (batches * minibatch.BLOCK))
+    dealt = np.empty((5, batches * blocks * minibatch.BLOCK), np.float32)
+    keys, starts = np.empty(count, np.int32), np.zeros(minibatch.CURVE_CELLS, np.int32)
+    minibatch.deal(points.planes, points.weights, batches, keys, starts, dealt)
     return dealt
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from quantize.clustering import core
-from quantize.clustering.colours import Colours
 from quantize.clustering.core import Points
 from quantize.clustering.grid import assign
+from quantize.clustering.summary import Colours
 from quantize.colour.spaces import SPACES, project
 from quantize.options import MAX_K, FitOptions, ImageOptions
 

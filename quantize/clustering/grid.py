@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from quantize.jit.simd import padded
 from quantize.kernels import nearest
-from quantize.kernels.lanes import padded
 from quantize.kernels.nearest import Grid
 
 # A cell's side, in typical gaps between centroids. Smaller cells have shorter lists, but there are

@@ -7,13 +7,12 @@ distinct.
 import numpy as np
 
 from quantize.clustering import core
-from quantize.clustering.colours import Colours
 from quantize.clustering.core import Points
 from quantize.clustering.grid import assign
-from quantize.colour.pixels import NO_COLOURS, is_opaque
+from quantize.clustering.summary import Colours
 from quantize.colour.spaces import SPACES, project, to_pixels
-from quantize.kernels.colour import OPAQUE
 from quantize.options import ImageOptions
+from quantize.pixels import NO_COLOURS, OPAQUE, is_opaque
 
 # A small picture repays only a small sample: by effort, this share of its pixels.
 _SAMPLED, _LEAST_SAMPLE = {1: 0.03, 2: 0.05, 3: 0.075, 4: 0.5, 5: 1.0}, 4096

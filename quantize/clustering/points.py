@@ -11,13 +11,13 @@ from quantize.clustering import core
 from quantize.clustering.core import Points
 from quantize.clustering.grid import dunn_index, make_grid
 from quantize.clustering.sampling import Sampler
-from quantize.colour.counting import UNIFORM
+from quantize.colour.histogram import UNIFORM
 from quantize.errors import InputError, OptionError
 from quantize.kernels import points as kernels
-from quantize.kernels.census import Weights
+from quantize.kernels.histogram import Weights
 from quantize.kernels.nearest import CHUNK
 from quantize.options import FitOptions
-from quantize.threads import spans, spread
+from quantize.threads import parallel_map, spans
 
 _SPAN = 1 << 18  # Points that one thread labels at a time.
 _LARGEST = 1e150  # Beyond it, squared distances overflow.
@@ -101,7 +101,7 @@ class PointSet:
             kernels.measure_clusters(values, self._weights[part], labels[part], restored, sums)
             return sums
 
-        parts = np.array(spread(measure, spans(len(labels), _SPAN), jobs))
+        parts = np.array(parallel_map(measure, spans(len(labels), _SPAN), jobs))
         sums, radius = parts.sum(axis=0), math.sqrt(parts[:, :, kernels.WIDEST].max())
         weights, inertia = sums[:, kernels.WEIGHT], float(sums[:, kernels.SQUARES].sum())
         # The total sum of squares follows from each cluster's, shifted to the common mean.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.clustering.colours import LARGE_FLAT, Colours, from_histogram, true_flats
-from quantize.kernels.colour import OPAQUE, VISIBLE
+from quantize.clustering.summary import LARGE_FLAT, Colours, from_histogram, true_flats
+from quantize.pixels import OPAQUE, VISIBLE
 
 _SAMPLE = 1 << 14  # Colours that stand for one picture.
 _MOST_COLOURS = 1 << 18  # Beyond these the pool rounds its colours, a bit at a time.

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from quantize.kernels import census
-from quantize.kernels.census import Sample, Tally, Weights
-from quantize.threads import spread, strips
+from quantize.kernels import histogram
+from quantize.kernels.histogram import Sample, Tally, Weights
+from quantize.threads import parallel_map, strips
 
 # The best centroids crowd as density to the power 3/5 (Zador, 1982). Sampling alike gives each
 # about as many points, where a plain sample starves those of rare colours.
@@ -21,13 +21,13 @@ class Sampler:
     def __init__(self, pixels: np.ndarray, weights: Weights, seed: int, jobs: int = 1) -> None:
         self._pixels, self._weights, self._seed = pixels, weights, seed * 1_000_003 % 2**40
         bands = strips(pixels, _BAND_PIXELS)
-        self._tally = functools.reduce(_joined, spread(self._tally_of, bands, jobs))
-        self.transparent = bool(self._tally.numbers[census.CELLS])
+        self._tally = functools.reduce(_joined, parallel_map(self._tally_of, bands, jobs))
+        self.transparent = bool(self._tally.numbers[histogram.CELLS])
 
     def _tally_of(self, rows: slice) -> Tally:
-        room = census.CELLS + 1
+        room = histogram.CELLS + 1
         tally = Tally(np.zeros(room, np.int32), np.empty(room), np.empty(room, np.int64))
-        occupied = census.tally_cells(self._pixels, rows.start, rows.stop, self._weights, tally)
+        occupied = histogram.tally_cells(self._pixels, rows.start, rows.stop, self._weights, tally)
         return Tally(tally.numbers, tally.totals[:occupied], tally.members[:occupied])
 
     def draw(self, size: int) -> Sample:
@@ -39,7 +39,7 @@ class Sampler:
         cells[:, 0] = size * shares / shares.sum() * stride / totals
         room = size + size // 4 + 2 * len(totals)
         sample = Sample(*(np.empty(room, dtype) for dtype in (np.int64, np.uint32, np.float32)))
-        count = census.draw_sample(
+        count = histogram.draw_sample(
             self._pixels, self._weights, self._tally, stride, self._seed, cells, sample
         )
         return Sample(*(column[:count] for column in sample))

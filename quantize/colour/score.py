@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from quantize.colour.pixels import is_opaque
+from quantize.colour.masking import gaussian
 from quantize.colour.spaces import XYB
-from quantize.colour.visibility import gaussian
-from quantize.kernels import similarity
-from quantize.kernels.similarity import MARGIN, RADIUS, RING, SCALES
-from quantize.threads import spans, spread
+from quantize.kernels import ssimulacra2
+from quantize.kernels.ssimulacra2 import MARGIN, RADIUS, RING, SCALES
+from quantize.pixels import is_opaque
+from quantize.threads import parallel_map, spans
 
 # By place in the order channel, scale, norm (1, 4), map (SSIM, detail gained, detail lost).
 _WEIGHTS = np.zeros(108)
@@ -44,19 +44,19 @@ def score(original: np.ndarray, other: Callable[[slice], np.ndarray], jobs: int 
         first, second = np.ascontiguousarray(original[rows]), other(rows)
         sums = np.zeros((len(_BACKGROUNDS), 3 * scales, 6))
         shapes = ((scales, 6), (3 * scales, 2 * RING), (5,))
-        scratch = similarity.Scratch(*(np.zeros((*s, width + MARGIN), np.float32) for s in shapes))
+        scratch = ssimulacra2.Scratch(*(np.zeros((*s, width + MARGIN), np.float32) for s in shapes))
         opaque = is_opaque(first) and is_opaque(second)
         for place, grey in enumerate(_BACKGROUNDS):
             if opaque and place:
                 sums[place] = sums[0]
             else:
                 window = gaussian(1.5, RADIUS)
-                similarity.compare(first, second, grey, XYB, window, wanted, scratch, sums[place])
+                ssimulacra2.compare(first, second, grey, XYB, window, wanted, scratch, sums[place])
         return sums
 
     bands = spans(height, max(_BAND_ROWS, _BAND_PIXELS // width), 1 << (SCALES - 1))
     areas = np.prod(sizes[:scales], axis=1)[:, None, None]
-    means = np.sum(spread(compare, bands, jobs), axis=0).reshape(-1, scales, 3, 6) / areas
+    means = np.sum(parallel_map(compare, bands, jobs), axis=0).reshape(-1, scales, 3, 6) / areas
     means[..., 3:] **= 0.25
     error = 0.9562382616834844 * float((means * weights).sum(axis=(1, 2, 3)).max())
     error = error * (

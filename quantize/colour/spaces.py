@@ -7,9 +7,9 @@ and RGBA, and the colour under alpha 0 counts for nothing.
 
 import numpy as np
 
-from quantize.colour.pixels import pack
 from quantize.kernels import colour
 from quantize.kernels.colour import Space
+from quantize.pixels import pack
 
 _LEVELS = np.arange(256) / 255
 _LIGHT = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from quantize.colour.pixels import among, unpack
 from quantize.formats.picture import Indexed
-from quantize.kernels.colour import OPAQUE, VISIBLE
 from quantize.mapping.target import per_byte
+from quantize.pixels import OPAQUE, VISIBLE, among, unpack
 from quantize.threads import strips
 
 _LUMA = np.array([2, 5, 1, 0])

@@ -3,13 +3,13 @@
 import functools
 from typing import Any
 
-from quantize.compression.drawing import Drawer
-from quantize.compression.preparing import output_format, prepared
+from quantize.compression.prepare import output_format, prepared
+from quantize.compression.rate_control import Search
+from quantize.compression.remap import Drawer
 from quantize.compression.result import Compressed
-from quantize.compression.searching import Search
 from quantize.errors import naming
+from quantize.formats.decoding.reader import ImageLike, read_picture
 from quantize.formats.picture import Picture
-from quantize.formats.reading import ImageLike, read_picture
 from quantize.options import CompressOptions
 
 

@@ -10,17 +10,17 @@ import numpy as np
 from PIL import Image
 
 from quantize.atomic import write_atomically
-from quantize.colour.pixels import is_opaque, unpack
 from quantize.colour.spaces import SPACES, project
-from quantize.compression.drawing import Drawer
-from quantize.compression.encoding import encode
-from quantize.compression.preparing import is_matted, must_strip, prepared
+from quantize.compression.encode import encode
+from quantize.compression.prepare import is_matted, must_strip, prepared
+from quantize.compression.remap import Drawer
 from quantize.compression.solving import Trial
 from quantize.errors import OutputError
 from quantize.formats.location import without_location
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
 from quantize.options import FORMATS, CompressOptions, format_named
+from quantize.pixels import is_opaque, unpack
 from quantize.threads import strips
 
 

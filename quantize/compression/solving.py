@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from quantize.compression.drawing import Drawer
-from quantize.compression.encoding import encode
+from quantize.compression.encode import encode
+from quantize.compression.remap import Drawer
 from quantize.formats.picture import Indexed
 
 _TRIALS, _HELD_TRIALS = 12, 8

@@ -11,16 +11,16 @@ from PIL import Image
 
 from quantize.atomic import write_atomically
 from quantize.clustering import core
-from quantize.clustering.colours import seen_colours
 from quantize.clustering.core import Points
 from quantize.clustering.elbow import elbow, fit_every_k, sample_of
 from quantize.clustering.grid import assign, dunn_index
 from quantize.clustering.points import PointSet
+from quantize.clustering.summary import seen_colours
 from quantize.elbow.plot import Fits, draw_plot, thumbnail
 from quantize.errors import naming
+from quantize.formats.decoding.reader import read_picture
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import in_srgb
-from quantize.formats.reading import read_picture
 from quantize.options import PLOT_FORMATS, ElbowOptions, format_named, is_path
 
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from quantize.clustering.core import Points
 from quantize.clustering.grid import assign
-from quantize.colour.pixels import unpack
 from quantize.colour.spaces import SPACES, project, to_pixels
 from quantize.errors import missing_extra
-from quantize.kernels.colour import OPAQUE
+from quantize.pixels import OPAQUE, unpack
 
 _THUMBNAIL_SIDE = 400
 _DOTS = 2500

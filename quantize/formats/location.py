@@ -6,7 +6,7 @@ import re
 import struct
 import zlib
 
-from quantize.formats.chunks import SIGNATURE, chunk, read_chunks
+from quantize.formats.containers.png import SIGNATURE, chunk, read_chunks
 
 _GPS_POINTER, _LATITUDE, _LONGITUDE = 0x8825, 2, 4
 _TYPE_SIZES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8}  # Others take a byte.

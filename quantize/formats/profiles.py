@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from quantize.colour.pixels import pack, unpack
 from quantize.errors import InputError, cause
 from quantize.formats.picture import Appearance, Picture
+from quantize.pixels import pack, unpack
 from quantize.threads import strips
 
 # White, red, green and blue as x, y, by their code points in ITU-T H.273.

@@ -1,6 +1,5 @@
 """The compiled loops.
 
 A kernel is serial, releases the GIL, has one signature, and allocates and raises nothing: its
-caller passes outputs and scratch. Only `compiler` and `lowering` import Numba, and only when the
-cache lacks a kernel.
+caller passes outputs and scratch.
 """

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.kernels.declare import Floats, Floats2, Out, Pixels, helper, kernel
-from quantize.kernels.lanes import recast
+from quantize.jit.dispatch import kernel
+from quantize.jit.signatures import Floats, Floats2, Out, Pixels, helper
+from quantize.jit.simd import recast
 
 f32 = np.float32
-OPAQUE = 0xFF000000  # The alpha byte of a packed pixel.
-VISIBLE = 1 << 24  # The least packed pixel that is not wholly transparent.
 
 
 class Space(NamedTuple):

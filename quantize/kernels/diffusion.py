@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.kernels.census import Table, number_of
+from quantize.jit.dispatch import kernel
+from quantize.jit.signatures import Bytes2, Floats, Floats2, Floats3, Out, Pixels2
 from quantize.kernels.colour import Space, f32, project_row
-from quantize.kernels.declare import Bytes2, Floats, Floats2, Floats3, Out, Pixels2, kernel
+from quantize.kernels.histogram import Table, number_of
 from quantize.kernels.nearest import Grid, cell_key, nearest, point_at
 
 PATTERN_SIDE = 8

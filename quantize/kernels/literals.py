@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quantize.jit.signatures import Floats, Floats2, Ints, Ints2, Out, Whole, helper
+from quantize.jit.simd import WIDTH, Lanes, floats, lane_numbers, least, load, minimum, recast
 from quantize.kernels.colour import f32
-from quantize.kernels.declare import Floats, Floats2, Ints, Ints2, Out, Whole, helper
-from quantize.kernels.lanes import WIDTH, Lanes, floats, lane_numbers, least, load, minimum, recast
 from quantize.kernels.nearest import Point
 
 BARRED = 1e15  # The cost of a choice that breaks a guarantee.

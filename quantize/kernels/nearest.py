@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.kernels.census import scramble
-from quantize.kernels.colour import Space, f32, is_uniform, project_row
-from quantize.kernels.declare import (
+from quantize.jit.dispatch import kernel, rare_kernel
+from quantize.jit.signatures import (
     Bytes,
     Floats,
     Floats2,
@@ -21,9 +20,8 @@ from quantize.kernels.declare import (
     Real,
     Whole,
     helper,
-    kernel,
 )
-from quantize.kernels.lanes import (
+from quantize.jit.simd import (
     WIDTH,
     Lanes,
     bitmask,
@@ -37,6 +35,8 @@ from quantize.kernels.lanes import (
     select,
     store,
 )
+from quantize.kernels.colour import Space, f32, is_uniform, project_row
+from quantize.kernels.histogram import scramble
 
 Point = tuple[np.float32, np.float32, np.float32, np.float32]
 
@@ -187,7 +187,7 @@ def assign(points: Floats2, grid: Grid, labels: Out[Ints], squares: Out[Floats])
         labels[i], squares[i] = nearest(grid, point, cell_key(grid, point))
 
 
-@kernel
+@rare_kernel
 def map_nearest(pixels: Pixels, space: Space, grid: Grid, indices: Out[Bytes]) -> None:
     """Give each pixel its nearest palette entry."""
     for start in range(0, len(pixels), CHUNK):

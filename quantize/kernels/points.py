@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.kernels.colour import VISIBLE, f32
-from quantize.kernels.declare import (
+from quantize.jit.dispatch import kernel
+from quantize.jit.signatures import (
     Doubles,
     Doubles2,
     Floats,
@@ -15,9 +15,10 @@ from quantize.kernels.declare import (
     Pixels,
     Whole,
     helper,
-    kernel,
 )
+from quantize.kernels.colour import f32
 from quantize.kernels.nearest import CHUNK, Grid, assign_chunk
+from quantize.pixels import VISIBLE
 
 HALF_RANGE = 128  # Normalised points span no more than colours do.
 WEIGHT, SQUARES, WIDEST, COLUMNS = range(4, 8)  # After the four sums of offsets from the centroid.

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.kernels.declare import (
+from quantize.jit.dispatch import kernel, rare_kernel
+from quantize.jit.signatures import (
     Doubles,
     Doubles2,
     Floats,
@@ -13,11 +14,10 @@ from quantize.kernels.declare import (
     Ints2,
     Out,
     helper,
-    kernel,
 )
-from quantize.kernels.lanes import WIDTH, floats, lane_numbers, least, load, select
+from quantize.jit.simd import WIDTH, floats, lane_numbers, least, load, select
+from quantize.kernels.minibatch import draw_closer
 from quantize.kernels.nearest import FAR, point_at, squared_distances
-from quantize.kernels.training import draw_closer
 
 BINS = 32  # Places along an axis at which a cut is tried.
 _POWER_STEPS = 6  # The axis need only be near the principal one.
@@ -177,7 +177,7 @@ def merge_closest(
             planes[axis, gone] = FAR
 
 
-@kernel
+@rare_kernel
 def kmeans_plus_plus(
     points: Floats2, weights: Floats, draws: Doubles, squares: Out[Floats], seeds: Out[Floats2]
 ) -> None:

@@ -1,7 +1,8 @@
 """Local statistics of a picture, from which follows how well each part hides errors."""
 
+from quantize.jit.dispatch import kernel
+from quantize.jit.signatures import Floats, Floats2, Out, Pixels2
 from quantize.kernels.colour import channel, f32
-from quantize.kernels.declare import Floats, Floats2, Out, Pixels2, kernel
 
 BLOCK_SHIFT = 2
 BLOCK = 1 << BLOCK_SHIFT

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.clustering.grid import assign, make_grid
-from quantize.colour.counting import table_of
-from quantize.colour.pixels import NO_COLOURS, among
+from quantize.colour.histogram import table_of
 from quantize.colour.spaces import project
-from quantize.kernels.census import Table
-from quantize.kernels.colour import OPAQUE, Space
+from quantize.kernels.colour import Space
+from quantize.kernels.histogram import Table
 from quantize.kernels.nearest import Grid
+from quantize.pixels import NO_COLOURS, OPAQUE, among
 
 
 class Target(NamedTuple):

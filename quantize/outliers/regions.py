@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quantize.colour.pixels import pack, to_hex, unpack
-from quantize.kernels.inspection import join_regions
+from quantize.kernels.mahalanobis import join_regions
+from quantize.pixels import pack, to_hex, unpack
 
 
 @dataclass(frozen=True, slots=True)

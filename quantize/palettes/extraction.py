@@ -9,21 +9,20 @@ from typing import Any
 import numpy as np
 
 from quantize.atomic import write_atomically
-from quantize.clustering.colours import Colours, seen_colours
 from quantize.clustering.elbow import auto_k
 from quantize.clustering.palette import fit_palette
 from quantize.clustering.pooling import Contribution, Pool, contribution
-from quantize.colour.pixels import is_opaque, pack_colours, to_hex, unpack
+from quantize.clustering.summary import Colours, seen_colours
 from quantize.colour.spaces import SPACES
 from quantize.errors import naming
+from quantize.formats.decoding.reader import ImageLike, read_picture
 from quantize.formats.palettes.files import encode_palette
 from quantize.formats.profiles import in_srgb
-from quantize.formats.reading import ImageLike, read_picture
-from quantize.kernels.colour import OPAQUE
+from quantize.mapping.dither import map_nearest
 from quantize.mapping.target import Target
-from quantize.mapping.textbook import map_nearest
 from quantize.options import PALETTE_FORMATS, OutlierOptions, PaletteOptions, format_named
-from quantize.outliers.finding import inspect
+from quantize.outliers.detection import inspect
+from quantize.pixels import OPAQUE, is_opaque, pack_colours, to_hex, unpack
 from quantize.threads import strips
 
 # By effort: a JPEG is decoded at a reduced scale that leaves this many pixels for each colour.

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from quantize.clustering import sampling
-from quantize.colour.counting import UNIFORM
-from quantize.colour.pixels import pack
+from quantize.colour.histogram import UNIFORM
+from quantize.pixels import pack
 from tests.samples import photo
 
 

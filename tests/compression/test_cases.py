@@ -8,9 +8,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 import quantize
-from quantize.colour.pixels import pack
 from quantize.colour.spaces import SPACES, project
 from quantize.options import DITHERS
+from quantize.pixels import pack
 from tests.samples import (
     IMAGES,
     blurred,

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import quantize
-from quantize.colour.pixels import pack
 from quantize.colour.score import score
+from quantize.pixels import pack
 from tests.samples import IMAGES, decoded, encoded, noise, photo, sample, write
 
 

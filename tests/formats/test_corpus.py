@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 import quantize
-from quantize.colour.pixels import unpack
-from quantize.formats.reading import read_picture
+from quantize.formats.decoding.reader import read_picture
 from quantize.options import ImageOptions
+from quantize.pixels import unpack
 from tests.browser import needs_chromium, visit
 from tests.samples import blurred, decoded, error, frames_of, opened, over, visible, write
 

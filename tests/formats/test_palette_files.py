@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import quantize
-from quantize.colour.pixels import to_hex
 from quantize.formats.palettes.files import read_palette
 from quantize.options import PALETTE_FORMATS, ImageOptions
+from quantize.pixels import to_hex
 from tests.samples import noise, write
 
 COLOURS = ["#ff0000", "#00aa55", "#112233"]

@@ -7,11 +7,11 @@ import pytest
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 import quantize
-from quantize.colour.pixels import unpack
-from quantize.formats.chunks import SIGNATURE, chunk
+from quantize.formats.containers.png import SIGNATURE, chunk
+from quantize.formats.decoding.reader import read_picture
 from quantize.formats.profiles import from_code_points
-from quantize.formats.reading import read_picture
 from quantize.options import ImageOptions
+from quantize.pixels import unpack
 from tests.samples import (
     COMMAND,
     animated,

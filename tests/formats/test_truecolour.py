@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import quantize
-from quantize.colour.pixels import unpack
-from quantize.formats.chunks import SIGNATURE, chunk
-from quantize.formats.truecolour import decode_quickly
+from quantize.formats.containers.png import SIGNATURE, chunk
+from quantize.formats.decoding.png import decode_quickly
+from quantize.pixels import unpack
 from tests.samples import decoded, opened
 
 

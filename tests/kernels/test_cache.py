@@ -12,7 +12,7 @@ from quantize.kernels import colour
 # Compiles one small kernel, and says whether it had to and whether Numba was imported here.
 PROGRAM = """
 import sys, numpy as np
-from quantize.kernels import cache
+from quantize.jit import cache
 from quantize.colour.spaces import SPACES, project
 compiled = []
 cache.listeners.append(lambda: compiled.append(True))
@@ -91,8 +91,9 @@ def test_arrays_are_checked_before_the_raw_call(features):
 
 
 def test_the_assignment_loop_is_vectorised():
-    from quantize.kernels import compiler, host, training
+    from quantize.jit import compiler, host
+    from quantize.kernels import minibatch
 
-    module = compiler.build_module(training.train.__wrapped__, "train", False)
+    module = compiler.build_module(minibatch.train.__wrapped__, "train", False)
     packed = r"vfn?madd\d+ps|v?mulps|fml[as]\s+v\d+\.4s|fmla\.4s"
     assert len(re.findall(packed, host.machine().emit_assembly(module))) >= 8

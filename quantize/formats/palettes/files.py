@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from quantize.colour.counting import count_colours
-from quantize.colour.pixels import pack
+from quantize.colour.histogram import count_colours
 from quantize.errors import InputError, naming
-from quantize.formats.opening import fetch
+from quantize.formats.decoding.pillow import fetch
+from quantize.formats.decoding.reader import read_picture
 from quantize.formats.palettes import adobe, cards, text
 from quantize.formats.palettes.text import Rgba
 from quantize.formats.profiles import in_srgb
-from quantize.formats.reading import read_picture
 from quantize.options import MAX_COLORS, ImageOptions, Rgb, format_of, is_path
+from quantize.pixels import pack
 
 _MOST_BYTES = 1 << 20
 _BINARY = {"ase": adobe.read_ase, "aco": adobe.read_aco, "act": adobe.read_act}

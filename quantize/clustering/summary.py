@@ -1,0 +1,111 @@
+"""What the k-means needs to know of a picture: weighted colours, and which of them lie flat."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize.clustering.sampling import Sampler
+from quantize.colour.histogram import UNIFORM, count_colours
+from quantize.colour.masking import masking_weights
+from quantize.kernels import histogram
+from quantize.kernels.histogram import FLAT_SIDE, Weights
+from quantize.options import ImageOptions
+from quantize.pixels import OPAQUE, VISIBLE, is_opaque, unpack
+
+# A picture with no more colours than this is counted exactly, which graphics need and can afford.
+EXACT_COLOURS = 4000
+_LEAST_FLAT_BLOCKS = 4
+_MOST_FLATS = 256
+LARGE_FLAT = 0.01  # The share of the picture from which a flat colour is locked before the fit.
+# The steps of a smooth gradient lie flat too, but they come in crowds: a colour is such a step if
+# this many others, within this many levels, have at least this share of its area.
+_CROWD, _CROWD_LEVELS, _CROWD_SHARE = 2, 8, 1 / 3
+_NEVER_A_STEP = 1 / 8  # The share of the picture from which a colour is flat in any company.
+
+
+class Colours(NamedTuple):
+    draw: Callable[[int], tuple[np.ndarray, np.ndarray]]  # About n visible colours, with weights.
+    pixels: int  # How many were summarised, or at least how many colours.
+    exact: np.ndarray | None  # Every visible colour, where there are few.
+    transparent: bool  # Whether any pixel has alpha 0.
+    flats: np.ndarray  # The colours of flat areas, the largest first,
+    flat_shares: np.ndarray  # and how much of the picture each covers.
+
+    @property
+    def large_flats(self) -> np.ndarray:
+        return self.flats[self.flat_shares >= LARGE_FLAT]
+
+
+def summarise(pixels: np.ndarray, options: ImageOptions, weights: Weights) -> Colours:
+    flats = true_flats(*flat_areas(pixels), pixels.size)
+    if counted := count_colours(pixels, EXACT_COLOURS, weights):
+        return from_histogram(*counted, flats, options.seed)
+    sampler = Sampler(pixels, weights, options.seed, options.threads)
+    return Colours(partial(_draw, sampler), pixels.size, None, sampler.transparent, *flats)
+
+
+def seen_colours(pixels: np.ndarray, options: ImageOptions) -> Colours:
+    """The colours as people name them: without alpha, which only says how much each counts."""
+    weights = masking_weights(pixels, options.threads) if options.space == "weighted" else UNIFORM
+    if not is_opaque(pixels):
+        cover = unpack(pixels)[..., 3] / np.float32(255)
+        if weights is not UNIFORM:
+            cover *= weights.blocks[np.ix_(*(np.arange(n) >> weights.shift for n in pixels.shape))]
+        pixels, weights = (pixels | OPAQUE) * (pixels >= VISIBLE), Weights(cover, 0)
+    return summarise(pixels, options, weights)
+
+
+def from_histogram(
+    colours: np.ndarray, totals: np.ndarray, flats: tuple[np.ndarray, np.ndarray], seed: int
+) -> Colours:
+    """The summary of distinct colours with their weights."""
+    every = _visible(colours, totals.astype(np.float32))
+    draw = partial(_draw_counted, *every, seed)
+    return Colours(
+        draw, max(len(colours), int(totals.sum())), every[0], len(every[0]) < len(colours), *flats
+    )
+
+
+def flat_areas(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The colours of the largest flat areas, and the pixels in each."""
+    room = pixels.size // FLAT_SIDE**2
+    colours, counts = np.empty(room, np.uint32), np.empty(room, np.int32)
+    runs = histogram.find_flat_blocks(pixels, colours, counts)
+    colours, which = np.unique(colours[:runs], return_inverse=True)
+    blocks = np.bincount(which, counts[:runs])
+    largest = np.argsort(-blocks, kind="stable")[:_MOST_FLATS]
+    largest = largest[blocks[largest] >= _LEAST_FLAT_BLOCKS]
+    return colours[largest], blocks[largest] * FLAT_SIDE**2
+
+
+def true_flats(
+    colours: np.ndarray, areas: np.ndarray, total: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those that are not steps of a gradient, largest first, with their shares of `total`."""
+    order = np.argsort(-areas, kind="stable")[:_MOST_FLATS]
+    colours, shares = colours[order], areas[order] / total
+    alike = shares >= _CROWD_SHARE * shares[:, None]
+    for levels in unpack(colours).T.astype(np.int16):
+        alike &= np.abs(levels - levels[:, None]) <= _CROWD_LEVELS
+    flat = (alike.sum(axis=1) <= _CROWD) | (shares >= _NEVER_A_STEP)
+    return colours[flat], shares[flat]
+
+
+def _draw(sampler: Sampler, size: int) -> tuple[np.ndarray, np.ndarray]:
+    return _visible(*sampler.draw(size)[1:])
+
+
+def _draw_counted(
+    colours: np.ndarray, weights: np.ndarray, seed: int, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    if len(colours) <= max(size, EXACT_COLOURS):
+        return colours, weights
+    return _draw(Sampler(colours[None], Weights(weights[None], 0), seed), size)
+
+
+def _visible(colours: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if colours.min(initial=VISIBLE) >= VISIBLE:
+        return colours, weights
+    return colours[colours >= VISIBLE], weights[colours >= VISIBLE]

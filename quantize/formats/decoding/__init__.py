@@ -1,0 +1,1 @@
+"""From a file, a Pillow image or an array to a `Picture`."""

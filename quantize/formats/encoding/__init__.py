@@ -1,0 +1,1 @@
+"""From an `IndexedImage` to the bytes of a file."""

@@ -1,0 +1,227 @@
+"""Mini-batch k-means (Sculley, 2010), of which Lloyd's algorithm is the case of a single batch.
+
+Points are sorted along a space-filling curve and dealt out to the batches in turn. Each batch then
+covers the data evenly, and a block of neighbours need only be compared with a few centroids.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize.jit.dispatch import kernel
+from quantize.jit.signatures import Doubles2, Floats, Floats2, Ints, Longs, Out, helper
+from quantize.jit.simd import (
+    WIDTH,
+    floats,
+    ints,
+    least,
+    load,
+    maximum,
+    minimum,
+    select,
+    store,
+    total,
+)
+from quantize.kernels.colour import f32
+from quantize.kernels.nearest import FAR, Point, list_candidates, point_at, squared_distances
+
+BLOCK = 8 * WIDTH  # Points that share a list of candidates.
+CURVE_CELLS = 1 << 15
+AT_CAP, SETTLED, UNCHANGED = range(3)
+# The columns of `Progress.sums`, after the four weighted coordinate sums of this batch.
+BATCH_WEIGHT, PAST_WEIGHT, EPOCH_WEIGHT, COLUMNS = range(4, 8)
+
+
+class Schedule(NamedTuple):
+    batches: int
+    iterations: int
+    tolerance: float  # On the mean squared move of a centroid in one iteration.
+    memory: float  # The share of its past weight that a centroid keeps grows from 0 to this.
+    stride: float  # Multiplies each step. At 1, with no memory, a step goes to the batch's mean.
+    locked: int  # This many centroids, the first ones, never move.
+
+
+class Progress(NamedTuple):
+    centroids: Out[Floats2]  # 4 x k, padded with FAR.
+    labels: Out[Ints]  # n
+    squares: Out[Floats]  # n: the squared distance of each point to its centroid.
+    sums: Out[Doubles2]  # k x COLUMNS, zeroed.
+    listed: Out[Ints]  # Scratch, one longer than the padded k.
+
+
+@helper
+def _spaced(level: np.float32) -> np.int32:
+    """The five bits of a level, two bits apart."""
+    bits = np.int32(min(max(level, f32(0)), f32(31)))
+    bits = np.int32((bits | bits << 8) & 0x100F)
+    bits = np.int32((bits | bits << 4) & 0x10C3)
+    return np.int32((bits | bits << 2) & 0x1249)
+
+
+@kernel
+def deal(
+    points: Floats2,
+    weights: Floats,
+    batches: int,
+    keys: Out[Ints],
+    starts: Out[Ints],
+    dealt: Out[Floats2],
+) -> None:
+    """Deal points and weights into the five rows of `dealt`, in Morton order within each batch.
+
+    A batch is a whole number of blocks, filled up with weightless repeats. `keys` (n) and `starts`
+    (CURVE_CELLS, zeroed) are scratch.
+    """
+    for axis in range(4):
+        plane, low, high = points[axis], f32(FAR), f32(-FAR)
+        for i in range(0, len(plane), 1 + len(plane) // 512):
+            low, high = min(low, plane[i]), max(high, plane[i])
+        scale = f32(32) / (high - low) if high > low else f32(0)
+        for i in range(len(plane)):
+            bits = _spaced((plane[i] - low) * scale)
+            # The fourth axis is mostly constant, so it shares the bits of the first.
+            keys[i] = bits if axis == 0 else keys[i] ^ (bits << (axis % 3))
+    for key in keys:
+        starts[np.uint32(key)] += 1
+    rank = 0
+    for cell in range(len(starts)):
+        starts[cell], rank = rank, rank + starts[cell]
+    size, per_batch = dealt.shape[1] // batches, 1.0 / batches
+    for i in range(len(keys)):
+        rank = starts[np.uint32(keys[i])]
+        starts[np.uint32(keys[i])] += 1
+        turn = int((rank + 0.5) * per_batch)
+        place = np.uint64((rank - turn * batches) * size + turn)
+        for axis in range(4):
+            dealt[axis, place] = points[axis, i]
+        dealt[4, place] = weights[i]
+    for batch in range(batches):
+        filled = (len(keys) - batch + batches - 1) // batches
+        for spare in range(batch * size + filled, (batch + 1) * size):
+            for axis in range(4):
+                dealt[axis, spare] = dealt[axis, spare - 1]
+            dealt[4, spare] = 0
+
+
+@helper
+def _extent(plane: Floats, start: int) -> tuple[np.float32, np.float32]:
+    """The middle of a block along one axis, and how far it reaches from there."""
+    lows = highs = load(plane, start)
+    for offset in range(WIDTH, BLOCK, WIDTH):
+        lows = minimum(lows, load(plane, start + offset))
+        highs = maximum(highs, load(plane, start + offset))
+    low, high = least(lows), -least(0 - highs)
+    return (low + high) * f32(0.5), (high - low) * f32(0.5)
+
+
+@helper
+def _assign_block(points: Floats2, start: int, progress: Progress) -> int:
+    """Label one block of points. Returns how many labels changed."""
+    x, y = _extent(points[0], start), _extent(points[1], start)
+    z, w = _extent(points[2], start), _extent(points[3], start)
+    centre, half = (x[0], y[0], z[0], w[0]), (x[1], y[1], z[1], w[1])
+    count = list_candidates(progress.centroids, centre, half, f32(-FAR), progress.listed)
+    changes = ints(0)
+    for first in range(start, start + BLOCK, 2 * WIDTH):  # Two registers keep the pipelines full.
+        second = first + WIDTH
+        best = other_best = floats(np.inf)
+        labels = other_labels = ints(0)
+        for label in progress.listed[:count]:
+            centroid = point_at(progress.centroids, np.uint32(label))
+            squares = squared_distances(points, first, centroid)
+            other_squares = squared_distances(points, second, centroid)
+            labels = select(squares < best, label, labels)
+            other_labels = select(other_squares < other_best, label, other_labels)
+            best, other_best = minimum(squares, best), minimum(other_squares, other_best)
+        for place, found, distances in ((first, labels, best), (second, other_labels, other_best)):
+            changes += select(found != load(progress.labels, place), ints(1), 0)
+            store(progress.labels, place, found)
+            store(progress.squares, place, distances)
+    return total(changes)
+
+
+@helper
+def _add_up(points: Floats2, labels: Ints, sums: Doubles2, start: int, stop: int) -> None:
+    """Add points to their clusters, from two places in turn: neighbours wait on each other."""
+    middle = (start + stop) // 2
+    for offset in range(middle - start):
+        for i in (np.uint64(start + offset), np.uint64(middle + offset)):
+            row, weight = sums[np.uint32(labels[i])], np.float64(points[4, i])
+            for axis in range(4):
+                row[axis] += weight * points[axis, i]
+            row[BATCH_WEIGHT] += weight
+
+
+@helper
+def draw_closer(points: Floats2, centroid: Point, squares: Floats) -> None:
+    """Lower `squares` wherever a new centroid is nearer."""
+    for i in range(len(squares)):
+        square = np.float32(0)
+        for axis in range(4):
+            square += (points[axis, i] - centroid[axis]) ** 2
+        squares[i] = min(squares[i], square)
+
+
+@helper
+def _revive(points: Floats2, progress: Progress, locked: int) -> bool:
+    """Move each centroid that won nothing this epoch, as a duplicate never does, to the
+    worst-served point. Returns whether any moved."""
+    moved = False
+    for cluster in range(locked, len(progress.sums)):
+        if progress.sums[cluster, EPOCH_WEIGHT] == 0:
+            worst, farthest = -1, np.float32(0)
+            for i in range(len(progress.squares)):
+                if progress.squares[i] > farthest and points[4, i] > 0:
+                    worst, farthest = i, progress.squares[i]
+            if worst < 0:
+                break
+            for axis in range(4):
+                progress.centroids[axis, cluster] = points[axis, worst]
+            draw_closer(points, point_at(points, worst), progress.squares)
+            progress.sums[cluster, PAST_WEIGHT] = 0
+            moved = True
+    for cluster in range(len(progress.sums)):
+        progress.sums[cluster, EPOCH_WEIGHT] = 0
+    return moved
+
+
+@helper
+def _move(centroids: Floats2, sums: Doubles2, memory: float, stride: float, locked: int) -> float:
+    """Move each centroid towards the mean of its batch. Returns the mean squared move."""
+    moves = 0.0
+    for cluster in range(len(sums)):
+        row = sums[cluster]
+        weight = row[BATCH_WEIGHT]
+        row[PAST_WEIGHT] = row[PAST_WEIGHT] * memory + weight
+        row[EPOCH_WEIGHT] += weight
+        if weight > 0 and cluster >= locked:
+            for axis in range(4):
+                step = (row[axis] - weight * centroids[axis, cluster]) * stride / row[PAST_WEIGHT]
+                centroids[axis, cluster] += step
+                moves += step * step
+        for column in range(BATCH_WEIGHT + 1):
+            row[column] = 0
+    return moves / len(sums)
+
+
+@kernel
+def train(points: Floats2, schedule: Schedule, progress: Progress, reason: Out[Longs]) -> int:
+    """Improve the centroids on dealt points. Returns the iterations, and sets `reason[0]`."""
+    size, changes, iteration = points.shape[1] // schedule.batches, 0, 0
+    reason[0] = AT_CAP
+    while iteration < schedule.iterations and reason[0] == AT_CAP:
+        start = iteration % schedule.batches * size
+        for block in range(start, start + size, BLOCK):
+            changes += _assign_block(points, block, progress)
+        _add_up(points, progress.labels, progress.sums, start, start + size)
+        memory = schedule.memory * iteration / schedule.iterations
+        moves = _move(progress.centroids, progress.sums, memory, schedule.stride, schedule.locked)
+        iteration += 1
+        if iteration % schedule.batches == 0:
+            if not _revive(points, progress, schedule.locked):
+                if changes == 0:
+                    reason[0] = UNCHANGED
+                elif moves < schedule.tolerance:
+                    reason[0] = SETTLED
+            changes = 0
+    return iteration

@@ -1,0 +1,155 @@
+"""`--dither auto`: each pixel is chosen for its looks and for what it adds to the file.
+
+The constants were tuned together, for the fewest bytes at equal SSIMULACRA2 without a worse FLIP.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize.clustering.grid import typical_gap
+from quantize.colour.spaces import SPACES
+from quantize.jit.simd import WIDTH, padded
+from quantize.kernels import deflate_blocks, literals, optimal_parse, rd_remap
+from quantize.kernels.histogram import Weights
+from quantize.kernels.literals import Entries, Row
+from quantize.kernels.optimal_parse import Prices, Search
+from quantize.kernels.rd_remap import Shaping, Work
+from quantize.mapping.target import Target, per_byte
+from quantize.pixels import OPAQUE, is_opaque, pack
+from quantize.threads import STRIP_PIXELS, parallel_map, strips
+
+_PRICES = Prices(
+    run=6.5, above=4.4, elsewhere=8.0, length=2.1, literal=5.7, surprise=0.45, hopeless=10.0
+)
+_FLAT_PRICES = Prices(
+    run=2.5, above=3.4, elsewhere=8.0, length=2.7, literal=3.0, surprise=0.7, hopeless=4.5
+)
+_HASTY_PRICES = _PRICES._replace(hopeless=18.0)  # At the efforts that follow no copy from afar.
+_GAINS = np.array([1.0, 0.42, 0.5, 0.8])  # Luma, red-green, blue-yellow and alpha.
+# Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
+_LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
+_MOST_CHROMA = 0.72  # Passing on more would sprinkle a coarse palette's brightest hues about.
+_HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
+# Error that the palette cannot pay off would pile up and come out as speckle, so it is capped.
+_LIMIT, _LIMIT_PER_GAP = 12.0, 0.6
+_LEAST_SPLIT = 300_000
+_BLOCK_TOKENS = 1 << 14  # Symbols that share a Huffman code.
+
+
+class Terms(NamedTuple):
+    """The bargain between looks and bytes."""
+
+    rate: float  # Lambda: the weighted squared error that is worth one bit.
+    diffusion: float  # The share of error that is passed on.
+    lanes: int  # Copies from afar that are followed at once.
+    flatness: float  # The share of the picture that is flat, where tokens are cheaper.
+    deflated: bool  # Whether the copies will be stored as they are chosen.
+
+
+def map_economically(
+    pixels: np.ndarray, target: Target, weights: Weights, terms: Terms, jobs: int
+) -> tuple[np.ndarray, list[bytes]]:
+    """Indices, and the deflate blocks of their PNG rows if a pixel takes a whole byte."""
+    height, width = pixels.shape
+    stream, pins = np.empty((height, width + 1), np.uint8), target.pins()
+    alpha = not is_opaque(target.palette)
+    entries, origin, unit = _entries(target)
+    luma = np.multiply(_LUMA_TAPS, terms.diffusion)
+    chroma = np.multiply(_CHROMA_TAPS, min(terms.diffusion, _MOST_CHROMA))
+    taps = np.array([luma, chroma, chroma, luma], np.float32)
+    gains = _GAINS if target.space is SPACES["weighted"] else np.ones(4)
+    shaping = Shaping(
+        gains=(gains / terms.rate**0.5).astype(np.float32),
+        origin=origin,
+        unit=unit,
+        above=taps[:, 1:].copy(),
+        limit=max(_LIMIT, _LIMIT_PER_GAP * typical_gap(target.features)),
+        hashing=_HASH_STEPS.astype(np.float32),
+        guarded=alpha or bool((pins.numbers >= 0).any()),
+        solid=alpha and target.solid,
+    )
+    packing = per_byte(len(target.palette))
+    deflated = terms.deflated and packing == 1
+    pairs = zip(_PRICES if terms.lanes else _HASTY_PRICES, _FLAT_PRICES, strict=True)
+    prices = Prices(*(usual + (flat - usual) * terms.flatness for usual, flat in pairs))
+
+    def work(rows: slice) -> bytes:
+        def planes(count: int) -> np.ndarray:
+            return np.zeros((count, padded(width) + 2 * WIDTH), np.float32)
+
+        flat = stream[rows].reshape(-1)
+        row = Row(
+            planes(literals.VALUES), planes(literals.MARKS).view(np.int32), taps[:, 0].copy(), alpha
+        )
+        row.marks[literals.PIN] = -1
+        counts = np.ones(257, np.float32)
+        counts[256] = 2 * len(target.palette)
+        scratch = Work(planes(4), planes(4), planes(2) + 1, planes(4), counts)
+        own = entries._replace(bits=entries.bits.copy())
+        search, distances = (
+            _search(prices, width, len(flat), terms.lanes, packing),
+            np.empty(len(flat), np.uint16),
+        )
+        rd_remap.remap_rows(
+            pixels[rows],
+            rows.start,
+            target.space,
+            weights,
+            pins,
+            shaping,
+            own,
+            search,
+            row,
+            scratch,
+            flat,
+            distances,
+        )
+        return _deflate(flat, distances) if deflated else b""
+
+    blocks = parallel_map(work, strips(pixels, _strip_size(pixels.size)), jobs)
+    return stream[:, 1:], blocks if deflated else []
+
+
+def _strip_size(pixels: int) -> int:
+    """No copy reaches out of a strip, so each costs bytes. Two are worth it quite early."""
+    return min(max(_LEAST_SPLIT, pixels * 2 // 3), STRIP_PIXELS)
+
+
+def _entries(target: Target) -> tuple[Entries, np.ndarray, np.ndarray]:
+    """The palette in levels, and each feature's origin and unit."""
+    features, count = target.features, len(target.palette)
+    origin = features.min(axis=0)
+    unit = np.maximum((features.max(axis=0) - origin) / 255, 1e-3)
+    origin[3], unit[3] = -255 * target.space.alpha, target.space.alpha  # Its level is alpha itself.
+    levels = np.ascontiguousarray((features - origin) / unit)
+    order = np.argsort(levels[:, 0], kind="stable")
+    below = np.searchsorted(levels[order, 0], np.arange(256)).astype(np.int32)
+    order = np.append(order, [order[-1]] * (padded(count) - count)).astype(np.int32)
+    bits = np.zeros((2, len(order)), np.float32)
+    bits[1, target.palette[order] < OPAQUE] = literals.BARRED
+    packed = pack(np.rint(levels).astype(np.uint8)).view(np.int32)
+    return Entries(packed, levels, order, levels[order].T.copy(), below, bits), origin, unit
+
+
+def _search(prices: Prices, width: int, positions: int, lanes: int, packing: int) -> Search:
+    history = rd_remap.REACH + min(positions, 2 * optimal_parse.WINDOW) + width + 4 * WIDTH
+    return Search(
+        prices,
+        packing,
+        lanes,
+        lanes=np.zeros((1 + lanes // WIDTH) * optimal_parse.REGISTERS, np.float32),
+        history=np.zeros(history, np.int32),
+        places=np.full((lanes + WIDTH) << rd_remap.HASH_BITS, -2 * optimal_parse.WINDOW, np.int32),
+    )
+
+
+def _deflate(stream: np.ndarray, distances: np.ndarray) -> bytes:
+    coder = deflate_blocks.Coder(
+        tokens=np.empty(_BLOCK_TOKENS, np.int32),
+        header=np.empty(deflate_blocks.SYMBOLS, np.int32),
+        tables=np.empty((deflate_blocks.TABLES, 2 * deflate_blocks.SYMBOLS), np.int32),
+        state=np.zeros(3, np.int64),
+        output=np.empty(2 * len(stream) + 1024, np.uint8),  # No byte takes more than 15 bits.
+    )
+    return coder.output[: deflate_blocks.write(stream, distances, coder)].tobytes()

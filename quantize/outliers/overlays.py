@@ -1,0 +1,48 @@
+"""Showing outliers: an overlay and a heat map."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from quantize.outliers.regions import Region
+from quantize.pixels import OPAQUE, pack, unpack
+from quantize.threads import strips
+
+_DIMMING = 0.4
+_RING, _RING_EDGE = (255, 224, 0), (0, 0, 0)
+_MOST_RINGS = 200  # More would hide the picture. The other flagged pixels stay bright.
+_HEAT = ((0, 0, 12), (50, 20, 110), (210, 50, 60), (255, 190, 40), (255, 255, 230))
+
+
+def draw_overlay(pixels: np.ndarray, mask: np.ndarray, regions: Sequence[Region]) -> Image.Image:
+    """The picture dimmed, but for flagged pixels, with a ring around each region."""
+    image = Image.new("RGB", pixels.shape[::-1])
+    for rows in strips(pixels):
+        part = Image.fromarray(unpack(pixels[rows]))
+        dimmed = Image.new("RGB", part.size, (128, 128, 128))
+        dimmed.paste(part, mask=part)
+        shown = pack(
+            np.asarray(dimmed.point([round(level * _DIMMING) for level in range(256)] * 3))
+        )
+        np.copyto(shown, pixels[rows] | OPAQUE, where=mask[rows])
+        image.paste(Image.fromarray(unpack(shown)), (0, rows.start))
+    draw, line = ImageDraw.Draw(image), max(2, round(max(image.size) / 500))
+    for region in regions[:_MOST_RINGS]:
+        left, top, right, bottom = region.box
+        for ink, grow in ((_RING_EDGE, 1), (_RING, 0)):
+            across, down = (0.2 * side + 5 * line + grow for side in (right - left, bottom - top))
+            box = (left - across, top - down, right - 1 + across, bottom - 1 + down)
+            draw.ellipse(box, outline=ink, width=line + 2 * grow)
+    return image
+
+
+def draw_heat(scores: np.ndarray, threshold: float) -> Image.Image:
+    """From black at 0, through red at the threshold, to white at twice that."""
+    levels = np.empty(scores.shape, np.uint8)
+    for rows in strips(scores):
+        levels[rows] = np.minimum(scores[rows] * (127.5 / max(threshold, 1e-6)), 255)
+    image, stops = Image.fromarray(levels), np.linspace(0, 255, len(_HEAT))
+    ramp = [np.interp(np.arange(256), stops, channel) for channel in np.transpose(_HEAT)]
+    image.putpalette(np.transpose(ramp).astype(np.uint8).tobytes())
+    return image

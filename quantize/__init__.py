@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from quantize.outliers.detection import Outliers, find_outliers, learn_reference
     from quantize.palettes.extraction import Palette, extract_palette
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BudgetError",
     "Compressed",

@@ -25,6 +25,10 @@ class OutputError(QuantizeError):
     """A result cannot be written."""
 
 
+class AccessError(OutputError):
+    """A replacement would not have the access, the attributes or the links of its source."""
+
+
 class BudgetError(QuantizeError):
     """No palette image fits in `max_size`."""
 

@@ -56,3 +56,8 @@ def bounding_box(mask: np.ndarray, align: int = 1) -> tuple[slice, slice]:
         return slice(int(places[0]) // align * align, int(places[-1]) + 1)
 
     return extent(1), extent(0)
+
+
+def per_byte(entries: int) -> int:
+    """How many pixels of a palette with so many entries fit in a byte."""
+    return next(count for count in (8, 4, 2, 1) if entries <= 1 << 8 // count)

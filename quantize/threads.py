@@ -1,8 +1,9 @@
-"""Spreading the pieces of one job over the cores.
+"""Running the pieces of one job on all the cores.
 
 Callers cut work into pieces whose size does not depend on the core count, so results do not either.
 """
 
+import contextvars
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -14,8 +15,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Strips are mapped apart, one to a thread. Each costs a few bytes, since no copy reaches out of it.
+# Strips are remapped apart, one to a thread. Each costs a few bytes, since no match leaves it.
 STRIP_PIXELS = 600_000
+_LEAST_SPLIT = 300_000
 
 
 def usable_cores() -> int:
@@ -41,7 +43,8 @@ def parallel_map(work: Callable[[T], R], pieces: Sequence[T], jobs: int) -> list
         except BaseException as error:
             errors.append(error)
 
-    helpers = [threading.Thread(target=drain) for _ in range(min(jobs, len(pieces)) - 1)]
+    contexts = (contextvars.copy_context() for _ in range(min(jobs, len(pieces)) - 1))
+    helpers = [threading.Thread(target=context.run, args=[drain]) for context in contexts]
     for helper in helpers:
         helper.start()
     drain()
@@ -65,3 +68,8 @@ def spans(length: int, size: int, multiple: int = 1) -> list[slice]:
 def strips(pixels: "np.ndarray", size: int = STRIP_PIXELS) -> list[slice]:
     """Bands of rows, of about `size` pixels."""
     return spans(len(pixels), max(1, size // pixels.shape[1]))
+
+
+def parse_strips(pixels: "np.ndarray") -> list[slice]:
+    """The strips that are parsed and deflated apart. Each costs bytes, but two pay quite early."""
+    return strips(pixels, min(max(_LEAST_SPLIT, pixels.size * 2 // 3), STRIP_PIXELS))

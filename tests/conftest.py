@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from quantize.cli.program import run
+from tests.browser import chromium, page  # noqa: F401
 
 settings.register_profile(
     "quick",

@@ -1,14 +1,16 @@
 """Finding the files that the inputs stand for."""
 
 import fnmatch
+import functools
+import glob
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from quantize.atomic import is_partial
+from quantize import folders
 from quantize.batch.tasks import STREAM, Place, Task
-from quantize.errors import OptionError, cause
+from quantize.errors import OptionError
 from quantize.options import FORMATS, PALETTE_FORMATS, format_of
 
 
@@ -17,6 +19,7 @@ class Request(NamedTuple):
     output: str | None = None
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    hidden: bool = False
     folder_mark: str | None = None  # Without `output`, ends a folder's name. None writes nothing.
     file_mark: str = ""  # The same for a file's stem.
 
@@ -96,33 +99,27 @@ def _search(root: str, request: Request) -> Iterator[Task]:
             os.path.join(mirror, os.path.basename(plain)) if len(request.inputs) > 1 else mirror
         )
     ours = os.path.realpath(request.output or mirror or root)
-    waiting = [""]
-    while waiting:
-        inner = waiting.pop()
-        source = os.path.join(root, inner) if inner else root
-        place = Place(source, mirror and os.path.join(mirror, inner), walked=True)
-        try:
-            with os.scandir(source) as listing:
-                entries = sorted((entry.name, _kind(entry)) for entry in listing)
-        except OSError as error:
-            yield Task(place, "", verdict=("failed", cause(error)))
-            continue
-        folders = []
-        for name, kind in entries:
-            path = os.path.join(inner, name)
-            if kind == "folder":
-                if (
-                    not _matches(path, request.exclude)
-                    and os.path.realpath(os.path.join(root, path)) != ours
-                ):
-                    folders.append(path)
-            elif _wanted(path, request) and not is_partial(name):
-                yield Task(place, name, verdict=None if kind == "file" else ("skipped", kind))
-        waiting += reversed(folders)
+
+    def enter(folder: str) -> bool:
+        excluded = _matches(folder, request.exclude)
+        return not excluded and os.path.realpath(os.path.join(root, folder)) != ours
+
+    @functools.cache
+    def place(folder: str) -> Place:
+        source = os.path.join(root, folder) if folder else root
+        return Place(source, mirror and os.path.join(mirror, folder), walked=True)
+
+    for folder, name, skipped, error in folders.search(root, request.hidden, enter):
+        if error:
+            yield Task(place(folder), name, verdict=("failed", error))
+        elif skipped == folders.HIDDEN or _wanted(os.path.join(folder, name), request):
+            yield Task(place(folder), name, verdict=("skipped", skipped) if skipped else None)
 
 
-def _kind(entry: os.DirEntry[str]) -> str:
-    """Links to files are read. Links to folders are not followed, so no loop can form."""
-    if entry.is_symlink():
-        return "file" if os.path.isfile(entry.path) else "a link to a folder or to nothing"
-    return "folder" if entry.is_dir() else "file" if entry.is_file() else "not a regular file"
+def expanded(inputs: Sequence[str]) -> list[str]:
+    """With the wildcards that the shell has left, as those of Windows do, filled in."""
+    paths = []
+    for given in inputs:
+        wild = ("*" in given or "?" in given) and not os.path.lexists(given)
+        paths += (wild and sorted(glob.glob(given.replace("[", "[[]"), recursive=True))) or [given]
+    return paths

@@ -2,35 +2,32 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 
-from quantize.batch.scheduling import Crew
-from quantize.batch.tasks import Task
+from quantize.batch.scheduling import Workers
 
 _MANY_FILES = 64  # From so many, processes repay their start. Only Linux forks safely.
 
 
-def crew_for(
-    tasks: Sequence[Task], jobs: int, scheduler: str | None
-) -> AbstractContextManager[Crew]:
+def workers_for(files: int, jobs: int, scheduler: str | None) -> AbstractContextManager[Workers]:
     if scheduler:
-        from quantize.batch.dask import cluster_crew
+        from quantize.batch.dask import dask_workers
 
-        return cluster_crew(scheduler)
-    if jobs > 1 and len(tasks) >= _MANY_FILES and sys.platform == "linux":
-        from quantize.batch.forking import forked_crew
+        return dask_workers(scheduler)
+    if jobs > 1 and files >= _MANY_FILES and sys.platform == "linux":
+        from quantize.batch.forking import forked_workers
 
-        return forked_crew(jobs)
-    return _threaded_crew(jobs)
+        return forked_workers(jobs)
+    return _threads(jobs)
 
 
 @contextlib.contextmanager
-def _threaded_crew(jobs: int) -> Iterator[Crew]:
+def _threads(jobs: int) -> Iterator[Workers]:
     """Even one file runs on a thread, which leaves the main one free to hear Ctrl-C."""
     executor = ThreadPoolExecutor(jobs)
     try:
-        yield Crew(executor, jobs)
+        yield Workers(executor, jobs)
     finally:
         executor.shutdown(wait=False, cancel_futures=True)

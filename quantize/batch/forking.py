@@ -6,17 +6,17 @@ import multiprocessing.connection
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 from quantize.atomic import abandon_writes
 from quantize.batch import budget
-from quantize.batch.scheduling import Crew
+from quantize.batch.scheduling import Workers
 from quantize.jit import cache
 
 
 @contextlib.contextmanager
-def forked_crew(jobs: int) -> Iterator[Crew]:
+def forked_workers(jobs: int) -> Iterator[Workers]:
     context = multiprocessing.get_context("fork")
     cache.load_declared()  # Once, not in every worker.
     budget.share(context)
@@ -24,22 +24,24 @@ def forked_crew(jobs: int) -> Iterator[Crew]:
     lifeline, ours = os.pipe()
     executor = ProcessPoolExecutor(jobs, context, _follow, (lifeline, ours))
     try:
-        yield Crew(executor, jobs)
+        yield Workers(executor, jobs)
     finally:
-        workers = [worker.sentinel for worker in multiprocessing.active_children()]
+        sentinels = [worker.sentinel for worker in multiprocessing.active_children()]
         os.close(ours)
         os.close(lifeline)
-        for worker in workers:
-            multiprocessing.connection.wait([worker], timeout=0.5)
+        for sentinel in sentinels:
+            multiprocessing.connection.wait([sentinel], timeout=0.5)
 
 
 def _follow(lifeline: int, theirs: int) -> None:
-    def watch() -> None:
-        os.read(lifeline, 1)
+    def leave_after(wait: Callable[[], object]) -> None:
+        wait()
         abandon_writes()
         os._exit(0)
 
     os.close(theirs)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    # The executor ends the others this way when one worker dies, and waits for them.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    for wait in (lambda: os.read(lifeline, 1), lambda: signal.sigwait({signal.SIGTERM})):
+        threading.Thread(target=leave_after, args=[wait], daemon=True).start()

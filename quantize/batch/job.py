@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import os
 import time
 from dataclasses import dataclass
@@ -10,15 +11,16 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from quantize.atomic import write_atomically
 from quantize.batch import budget
-from quantize.batch.tasks import IMAGE_SUFFIXES, STREAM, Outcome, Task, unprocessed
+from quantize.batch.tasks import IMAGE_SUFFIXES, PAGED_SUFFIXES, STREAM, Outcome, Task, unprocessed
 from quantize.errors import NotAnImageError, OutputError, QuantizeError, cause
-from quantize.formats.decoding.pillow import fetch
-from quantize.formats.decoding.reader import Header, read_header
+from quantize.formats.decoding.reader import ImageFile, open_image
+from quantize.formats.picture import Header
 from quantize.options import ImageOptions
 
 Options = TypeVar("Options", bound=ImageOptions)
 
 _WORTH_THREADS = 4_000_000  # Such images use every core, since few of them are in flight at once.
+_UNREAD = Header("", 0)  # Stands for the header of a still image that is yet to be opened.
 
 
 class Policy(NamedTuple):
@@ -35,13 +37,8 @@ class Item(NamedTuple):
     """An input, or one page of it, that is ready to be decoded."""
 
     task: Task
-    content: bytes | Path
-    header: Header
+    file: ImageFile
     page: str  # Such as ".page2", to follow the stem; empty where there is one output.
-
-    def output(self, ending: str) -> str:
-        stem, suffix = os.path.splitext(path := self.task.output(self.page + ending))
-        return stem + self.page + suffix if self.task.place.file else path
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,23 +48,38 @@ class Job(Generic[Options]):
     options: Options
     policy: Policy
     in_place_hint: ClassVar[str] = ""
+    by_page: ClassVar[bool] = True  # Whether each page of a file is processed.
 
     def endings(self) -> tuple[str, ...]:
         """What follows the stem in each file that it writes."""
         return ()
 
+    def outputs(self, task: Task, header: Header, page: str) -> list[str]:
+        return [task.output(ending, page) for ending in self.endings()]
+
+    def outputs_of(self, item: Item) -> list[str]:
+        return self.outputs(item.task, item.file.header, item.page)
+
     def existing(self, task: Task) -> tuple[list[str], bool]:
         """Outputs that are there already, and whether they are the whole job."""
-        if task.place.target is None and task.place.file is None:
-            return [], False
-        for page in ("", ".page1"):
-            paths = self.outputs(Item(task, b"", Header("", False, 1, 0), page))
+        for page in ("", ".page1") if task.place.writes else ():
+            paths = self.outputs(task, _UNREAD, page)
             if found := [path for path in paths if path != STREAM and os.path.isfile(path)]:
                 return found, len(found) == len(paths)
         return [], False
 
-    def outputs(self, item: Item) -> list[str]:
-        return [item.output(ending) for ending in self.endings()]
+    def possible_outputs(self, task: Task) -> list[str]:
+        """Every path that it might replace."""
+        paths = self.outputs(task, _UNREAD, "") if task.place.writes else []
+        if paths and task.suffix.lower() in PAGED_SUFFIXES:
+            with contextlib.suppress(QuantizeError), self._open(task) as file:
+                pages = (f".page{number + 1}" for number in range(file.header.pages))
+                paths += itertools.chain(*(self.outputs(task, _UNREAD, page) for page in pages))
+        return paths
+
+    def passes_over(self, task: Task, header: Header) -> str | None:
+        """Why an image is not for this job, if it is not."""
+        return None
 
     def process(self, item: Item, options: Options, outcome: Outcome) -> dict[str, Any]:
         """Do one page, and return its record's keys."""
@@ -93,10 +105,16 @@ class Job(Generic[Options]):
 
     def __call__(self, task: Task) -> Outcome:
         try:
-            return self._run(task)
+            started = time.perf_counter()
+            with self._open(task) as file:
+                outcome = self._run(task, file)
+            if outcome.record["status"] != "skipped":
+                outcome.record["seconds"] = round(time.perf_counter() - started, 4)
+            return outcome
         except QuantizeError as error:
-            stranger = task.place.walked and task.suffix.lower() not in IMAGE_SUFFIXES
-            if stranger and isinstance(error, NotAnImageError):
+            # macOS keeps a file's attributes under its name, after "._", where a disk has no place.
+            named_as_image = task.suffix.lower() in IMAGE_SUFFIXES and task.name[:2] != "._"
+            if isinstance(error, NotAnImageError) and task.place.walked and not named_as_image:
                 return unprocessed(task, "skipped", "not an image")
             return unprocessed(task, "failed", str(error))
         except MemoryError:
@@ -106,31 +124,34 @@ class Job(Generic[Options]):
                 task, "failed", f"internal error, {type(error).__name__}: {cause(error)}"
             )
 
-    def _run(self, task: Task) -> Outcome:
-        started, options = time.perf_counter(), self.options
-        content, _ = fetch(Path(self.policy.base, task.input) if task.data is None else task.data)
-        header = read_header(content, options.max_pixels)
-        several = header.pages > 1 and options.page is None
+    def _open(self, task: Task) -> contextlib.AbstractContextManager[ImageFile]:
+        source = Path(self.policy.base, task.input) if task.data is None else task.data
+        return open_image(source, self.options.max_pixels)
+
+    def _run(self, task: Task, file: ImageFile) -> Outcome:
+        options, header = self.options, file.header
+        if reason := self.passes_over(task, header):
+            return unprocessed(task, "skipped", reason)
+        several = header.pages > 1 and options.page is None and self.by_page
         if several and task.place.file == STREAM:
             raise OutputError(f"its {header.pages} pages cannot share one stream; --page picks one")
         if self.policy.dry_run:
-            writes = task.place.target is not None or task.place.file
-            paths = self.outputs(Item(task, content, header, ".page1" * several)) if writes else []
+            paths = self.outputs(task, header, ".page1" * several) if task.place.writes else []
             return unprocessed(task, "skipped", "dry run", output=paths[0] if paths else None)
         if self.policy.crowded and header.pixels < _WORTH_THREADS:
             options = options.replaced(jobs=1)
         outcome = Outcome({"input": task.input, "status": "ok"})
         with budget.holding(header.pixels):
             if several:
-                numbers = range(1, header.pages + 1)
-                items = {page: Item(task, content, header, f".page{page}") for page in numbers}
-                pages = [self.process(items[n], options.replaced(page=n), outcome) for n in numbers]
+                pages = [
+                    self.process(Item(task, file, f".page{n}"), options.replaced(page=n), outcome)
+                    for n in range(1, header.pages + 1)
+                ]
                 outcome.record |= self.merged(pages)
             else:
-                outcome.record |= self.process(Item(task, content, header, ""), options, outcome)
+                outcome.record |= self.process(Item(task, file, ""), options, outcome)
             while outcome.files:  # Backwards, so that the first being there shows that all are.
                 self._write(task, *outcome.files.pop(), outcome)
-        outcome.record["seconds"] = round(time.perf_counter() - started, 4)
         return outcome
 
     def _write(self, task: Task, path: str, data: bytes, outcome: Outcome) -> None:

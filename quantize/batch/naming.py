@@ -8,7 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from quantize.batch.tasks import IMAGE_SUFFIXES, Task
+from quantize.batch.tasks import IMAGE_SUFFIXES, PAGED_SUFFIXES, Task
 
 _PAGE = re.compile(r"\.page\d+(?=\.\w+$)")
 
@@ -57,8 +57,8 @@ def _pass_over_outputs(group: Sequence[Task], endings: Sequence[str]) -> None:
     made: set[str] = set()
     for task in group:
         own = [task.suffix] if task.place.mark else []
-        marked = [task.place.mark + ending for ending in (*endings, *own)]
-        made.update(os.path.splitext(task.name)[0] + end for end in marked if end[:1] == "-")
+        stem = task.place.marked(os.path.splitext(task.name)[0])
+        made.update(stem + end for end in (*endings, *own) if (task.place.mark + end)[:1] == "-")
     for task in group:
         if task.name in made:
             task.verdict = "skipped", "the output of another input"
@@ -71,8 +71,8 @@ def _settle(group: list[Task], endings: Sequence[str], namesakes: bool, taken: s
         """All try their own stem first. The rest, which this yields, get another."""
 
         def won(task: Task, stem: str) -> bool:
-            name = _folded(stem + task.place.mark + ending(task))
-            if name in taken or (task.suffix.lower() in (".tif", ".tiff") and name in paged):
+            name = _folded(task.place.marked(stem) + ending(task))
+            if name in taken or (task.suffix.lower() in PAGED_SUFFIXES and name in paged):
                 return False
             taken.add(name)
             return True

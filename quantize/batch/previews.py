@@ -5,10 +5,10 @@ import io
 import numpy as np
 from PIL import Image
 
-from quantize.compression.result import Compressed
+from quantize.compression.candidate import Candidate
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
-from quantize.pixels import pack, unpack
+from quantize.pixels import unpack
 
 
 def thumbnail(picture: np.ndarray | Image.Image, side: int) -> bytes:
@@ -17,16 +17,16 @@ def thumbnail(picture: np.ndarray | Image.Image, side: int) -> bytes:
     return _webp(image, quality=85)
 
 
-def before_and_after(picture: Picture, result: Compressed, side: int) -> list[bytes]:
+def before_and_after(picture: Picture, result: Candidate, side: int) -> list[bytes]:
     """The middle of each, pixel for pixel and without loss: shrinking would hide the difference."""
     box = tuple(
         slice(max(0, length - side) // 2, (length + side) // 2)
         for length in picture.frames.shape[1:]
     )
-    indices = result.indices[0] if picture.timing else result.indices
+    palette, frames = result.remapped.indexed
     sides = (
         (picture.frames[0][box], profile_of(picture.appearance)),
-        (pack(result.palette)[indices[box]], result.icc_profile),
+        (palette[frames[0][box]], profile_of(result.image.appearance)),
     )
     return [
         _webp(

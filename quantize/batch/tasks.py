@@ -1,14 +1,28 @@
 """One input with the names that it may write, and what became of it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from quantize.lazy import lazy
+
 STREAM = "-"
-IMAGE_SUFFIXES = {
-    ".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".gif", ".webp", ".avif", ".heic",
-    ".heif", ".tif", ".tiff", ".bmp", ".ico", ".tga",
-}  # fmt: skip
+SUFFIXES = {
+    "png": (".png", ".apng"),
+    "jpeg": (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
+    "gif": (".gif",),
+    "webp": (".webp",),
+    "avif": (".avif",),
+    "heif": (".heic", ".heif"),
+    "tiff": (".tif", ".tiff"),
+    "bmp": (".bmp",),
+    "ico": (".ico",),
+    "tga": (".tga",),
+}
+IMAGE_SUFFIXES = {suffix for suffixes in SUFFIXES.values() for suffix in suffixes}
+PAGED_SUFFIXES = (*SUFFIXES["tiff"], *SUFFIXES["heif"])
+_NINE_PATCH = ".9"  # Android needs it right before the suffix.
 
 
 class Place(NamedTuple):
@@ -19,6 +33,14 @@ class Place(NamedTuple):
     mark: str = ""  # Follows an output's stem, where it lies beside its input.
     file: str | None = None  # The one output that the user named, or STREAM.
     walked: bool = False  # Whether the inputs were found by searching, not named.
+
+    @property
+    def writes(self) -> bool:
+        return self.target is not None or self.file is not None
+
+    def marked(self, stem: str) -> str:
+        plain = stem.removesuffix(_NINE_PATCH)
+        return plain + self.mark + stem[len(plain) :]
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -40,17 +62,42 @@ class Task:
     def suffix(self) -> str:
         return os.path.splitext(self.name)[1]
 
-    def output(self, ending: str) -> str:
-        """The path of a new file. `ending` follows the stem."""
-        return self.place.file or self._path(self.stem, ending)
+    def output(self, ending: str, page: str = "") -> str:
+        """The path of a new file. `page` and `ending` follow the stem."""
+        if self.place.file:
+            return page.join(os.path.splitext(self.place.file))
+        return self._path(self.stem, page + ending)
 
     def namesake(self) -> str:
         """The path of a file in the input's own format."""
         return self.place.file or self._path(self.own_stem, self.suffix)
 
     def _path(self, stem: str | None, ending: str) -> str:
-        name = (stem or os.path.splitext(self.name)[0]) + self.place.mark + ending
+        name = self.place.marked(stem or os.path.splitext(self.name)[0]) + ending
         return os.path.join(self.place.target or "", name)
+
+
+class InputFiles:
+    """Which input a path leads to, by any link. Inputs are looked at only once a path exists."""
+
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        self._tasks = tasks
+
+    @lazy
+    def _by_identity(self) -> dict[tuple[int, int] | None, Task]:
+        read = (task for task in self._tasks if task.data is None and task.verdict is None)
+        return {_identity(task.input): task for task in read}
+
+    def at(self, path: str) -> Task | None:
+        return self._by_identity.get(identity) if (identity := _identity(path)) else None
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 @dataclass(eq=False, repr=False)

@@ -1,7 +1,7 @@
 """The command line. Until a command runs, nothing here imports NumPy or Pillow."""
 
-import contextlib
 import gc
+import io
 import os
 import signal
 import sys
@@ -20,6 +20,9 @@ def main() -> NoReturn:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # The shell closed it.
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # With PYTHONUNBUFFERED, a write that takes only part of its bytes would pass for whole.
+        sys.stdout = open(1, "w", 1, sys.stdout.encoding, sys.stdout.errors, closefd=False)  # noqa: SIM115
     try:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, _stop)
@@ -30,8 +33,10 @@ def main() -> NoReturn:
         code = 128 + stopped.args[0]
     abandon_writes()
     for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError):
+        try:
             stream.flush()
+        except OSError:
+            code = code or int(stream is sys.stdout)
     os._exit(code)  # Waits for no busy thread, and takes nothing apart.
 
 

@@ -11,7 +11,8 @@ from quantize.cli.run import Run
 from quantize.cli.shared import PATH, option
 from quantize.cli.terminal import change, counted, size
 from quantize.errors import OptionError
-from quantize.options import DITHERS, FORMATS, MAX_COLORS, METADATA, CompressOptions
+from quantize.options import DITHERS, FORMATS, METADATA, CompressOptions
+from quantize.options.checks import MAX_COLORS
 
 _MARK = "-quantized"
 
@@ -34,10 +35,8 @@ class _Reporter(Reporter):
                 f"{names}: kept the original ({size(record['bytes_in'])}), as {record['reason']}"
             )
             return
-        facts = [
-            change(record["bytes_in"], record["bytes_out"]),
-            counted(record["colors"], "colour"),
-        ]
+        what = counted(record["colors"], "colour") if record["colors"] else "only metadata stripped"
+        facts = [change(record["bytes_in"], record["bytes_out"]), what]
         if record.get("psnr"):
             facts.append(f"PSNR {record['psnr']} dB")
         if "quality" in record:
@@ -92,7 +91,10 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
         given["output"] = STREAM
     run = Run(**given)
     run.refuse_terminal()
-    options, reporter = options.replaced(format=run.format(options.format, FORMATS)), _Reporter(run)
+    options, reporter = (
+        options.replaced(format=run.format(options.format, FORMATS)),
+        _Reporter(run.verbosity),
+    )
 
     with run.started(reporter, folder_mark=None if in_place else _MARK, file_mark=_MARK) as batch:
         from quantize.batch.jobs.compress import (

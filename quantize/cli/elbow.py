@@ -9,7 +9,7 @@ from quantize.cli import shared
 from quantize.cli.reporter import Record, Reporter
 from quantize.cli.run import Run
 from quantize.cli.shared import PATH, option
-from quantize.cli.terminal import counted, say
+from quantize.cli.terminal import counted, print_line
 from quantize.options import MAX_K, PLOT_FORMATS, ElbowOptions
 
 _BAR = 40
@@ -22,14 +22,14 @@ class _Reporter(Reporter):
         if self.run.output == STREAM:
             return
         if not self.run.quiet:
-            say(f"{'k':>3} {'inertia':>10} {'explained':>9} {'Dunn':>7}  typical error")
+            print_line(f"{'k':>3} {'inertia':>10} {'explained':>9} {'Dunn':>7}  typical error")
             for step in record["curve"]:
                 bar = "#" * round(_BAR * (1 - step["explained"]) ** 0.5)
                 dunn = "-" if step["dunn"] is None else f"{step['dunn']:.3f}"
                 mark = " <- elbow" if step["k"] == record["k"] else ""
                 figures = f"{step['k']:3} {step['inertia']:10.4g} {step['explained']:9.2%}"
-                say(f"{figures} {dunn:>7}  {bar}{mark}")
-        say(f"{record['input']}: the elbow is at {counted(record['k'], 'colour')}")
+                print_line(f"{figures} {dunn:>7}  {bar}{mark}")
+        print_line(f"{record['input']}: the elbow is at {counted(record['k'], 'colour')}")
 
 
 @click.command(cls=shared.Command, short_help="How many colours does it need?")
@@ -44,7 +44,7 @@ def elbow(image: str, **given: Any) -> int:
     """
     options, run = shared.take(ElbowOptions, given), Run(inputs=[image], **given)
     run.refuse_terminal()
-    kind, reporter = run.format(None, PLOT_FORMATS) or "png", _Reporter(run)
+    kind, reporter = run.format(None, PLOT_FORMATS) or "png", _Reporter(run.verbosity)
     with run.started(reporter) as batch:
         from quantize.batch.jobs.elbow import ElbowJob
 

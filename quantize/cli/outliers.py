@@ -8,8 +8,9 @@ from quantize.cli import shared
 from quantize.cli.reporter import Record, Reporter
 from quantize.cli.run import Run
 from quantize.cli.shared import PATH, option
-from quantize.cli.terminal import complain, counted
-from quantize.options import METHODS, OutlierOptions, parse_share
+from quantize.cli.terminal import counted, print_error
+from quantize.options import METHODS, OutlierOptions
+from quantize.options.checks import parse_share
 
 _GATE_FAILED = 3
 _REGIONS_SHOWN = 5
@@ -41,7 +42,7 @@ class _Reporter(Reporter):
     def finish(self) -> None:
         super().finish()
         if self._above:
-            complain(
+            print_error(
                 f"more than {100 * self.limit:g}% is flagged in {counted(self._above, 'file')}"
             )
 
@@ -85,16 +86,17 @@ def outliers(fail_above: float | None, heat_map: bool, **given: Any) -> int:
 
     An INPUT is a file, a folder, or - for standard input. Each gets an overlay and a mask.
     """
-    options, run = shared.take(OutlierOptions, given), Run(**given)
+    options = shared.take(OutlierOptions, given)
+    run = Run(**given, hidden=options.hidden)
     run.refuse_terminal()
     run.format(None, ("png",))
-    reporter = _Reporter(run)
+    reporter = _Reporter(run.verbosity)
     reporter.limit = 1.0 if fail_above is None else fail_above
     with run.started(reporter, folder_mark="-outliers") as batch:
         from quantize.batch.jobs.outliers import OutlierJob
         from quantize.outliers.detection import normal_of
 
         if options.reference is not None:
-            options = options.replaced(reference=normal_of(options))
+            options = options.replaced(reference=normal_of(options.reference, options))
         batch.work(OutlierJob(options, run.policy(), heat_map))
     return reporter.exit_code

@@ -13,8 +13,8 @@ from quantize.cli import shared
 from quantize.cli.reporter import Record, Reporter
 from quantize.cli.run import Batch, Run
 from quantize.cli.shared import option
-from quantize.cli.terminal import coloured, plain, say
-from quantize.errors import OptionError, OutputError
+from quantize.cli.terminal import coloured, plain, print_line
+from quantize.errors import OptionError
 from quantize.options import PALETTE_FORMATS, PaletteOptions
 
 _BAR = 40
@@ -39,13 +39,13 @@ class _Reporter(Reporter):
                 click.echo(colour["hex"] + (f"\t{plain(name)}" if name else ""))
             return
         if name:
-            say(name)
+            print_line(name)
         for colour in colours:
             bar = " " * (4 + round(_BAR * colour["share"]))
             swatch = click.style(bar, bg=tuple(colour["rgb"])) if coloured() else ""
             click.echo(f"{colour['hex']} {colour['share']:6.1%} {swatch}")
         if not colours:
-            say("no visible pixels")
+            print_line("no visible pixels")
 
 
 @click.command(cls=shared.Command, short_help="An image's colours and their shares.")
@@ -61,7 +61,7 @@ class _Reporter(Reporter):
 )
 @shared.FOLDERS
 @shared.common(PaletteOptions, f"A folder, -, or a file: .{' .'.join(PALETTE_FORMATS)}")
-def palette(shared_palette: bool, format: str | None, **given: Any) -> int:
+def palette(format: str | None, **given: Any) -> int:
     """An image's colours and their shares, the largest first.
 
     An INPUT is a file, a folder, or - for standard input. A terminal shows swatches, and a pipe
@@ -70,7 +70,11 @@ def palette(shared_palette: bool, format: str | None, **given: Any) -> int:
     if format and given["output"] is None:
         given["output"] = STREAM
     options, run = shared.take(PaletteOptions, given), Run(**given)
-    kind, reporter = run.format(format, PALETTE_FORMATS, shared_palette) or "json", _Reporter(run)
+    shared_palette = options.shared_palette
+    kind, reporter = (
+        run.format(format, PALETTE_FORMATS, shared_palette) or "json",
+        _Reporter(run.verbosity),
+    )
     if not (shared_palette or run.request.single) and run.request.names_a_file:
         raise OptionError("several inputs need a folder to go to, or --shared-palette")
     if kind in _BINARY:
@@ -91,13 +95,7 @@ def _share(run: Run, batch: Batch, reporter: _Reporter, options: PaletteOptions,
     from quantize.palettes.extraction import pooled_palette
 
     path = run.request.file or (run.output and os.path.join(run.output, f"palette.{kind}"))
-    if (
-        path
-        and os.path.isfile(path)
-        and os.path.realpath(path) in (os.path.realpath(t.input) for t in batch.tasks)
-    ):
-        raise OutputError(f"{path} is an input, and cannot be the output too")
-    writes, others = path and run.may_write(path), {}
+    writes, others = path and run.may_write(path, batch.tasks), {}
     pool = batch.survey(
         PaletteSurvey(options, run.policy()),
         lambda outcome: others.update({outcome.record["input"]: outcome}),

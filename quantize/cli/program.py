@@ -10,7 +10,7 @@ from quantize.cli.compress import compress
 from quantize.cli.elbow import elbow
 from quantize.cli.outliers import outliers
 from quantize.cli.palette import palette
-from quantize.cli.terminal import complain
+from quantize.cli.terminal import print_error
 from quantize.errors import OptionError, QuantizeError, cause
 
 _USAGE = 2
@@ -33,15 +33,15 @@ def run(arguments: Sequence[str]) -> int:
         return _USAGE
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "quantize"
-        complain(f"{error.format_message().rstrip('.')}. See {command} --help.")
+        print_error(f"{error.format_message().rstrip('.')}. See {command} --help.")
         return _USAGE
     except OptionError as error:
-        complain(
+        print_error(
             re.sub(r"^(\w+) must", lambda found: f"--{found[1].replace('_', '-')} must", str(error))
         )
         return _USAGE
     except (QuantizeError, OSError) as error:
-        complain(cause(error))
+        print_error(cause(error))
         return 1
     except SystemExit as leaving:  # Shell completion ends this way, and so does a closed pipe.
         return int(leaving.code or 0)

@@ -7,18 +7,27 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from quantize.batch.tasks import STREAM, Outcome
-from quantize.cli.terminal import complain, counted, say
+from quantize.cli.terminal import counted, print_error, print_line
 
 if TYPE_CHECKING:
     from quantize.cli.page import Page
-    from quantize.cli.run import Run
 
 Record = dict[str, Any]
+
+
+class Verbosity(NamedTuple):
+    """What decides how much is printed, and where."""
+
+    single: bool  # Whether there is one input.
+    output: str | None
+    as_json: bool
+    quiet: bool
+    verbose: bool
 
 
 class Reporter:
@@ -26,8 +35,8 @@ class Reporter:
 
     command = ""
 
-    def __init__(self, run: "Run") -> None:
-        self.run, self.single = run, run.request.single
+    def __init__(self, run: Verbosity) -> None:
+        self.run, self.single = run, run.single
         self.page: Page | None = None
         self._counts: Counter[str] = Counter()
         self._failures: list[str] = []
@@ -50,7 +59,7 @@ class Reporter:
     def note(self, text: str) -> None:
         """A line that is no result. It gives way where standard output carries data."""
         if not self.run.quiet:
-            say(
+            print_line(
                 text,
                 aside=self.run.as_json or self.run.output == STREAM or self.command == "palette",
             )
@@ -69,7 +78,9 @@ class Reporter:
         if self.run.as_json:
             click.echo(json.dumps(record, allow_nan=False))
         elif status == "skipped" and record["reason"] == "dry run":
-            say(f"{record['input']} -> {record['output']}" if record["output"] else record["input"])
+            print_line(
+                f"{record['input']} -> {record['output']}" if record["output"] else record["input"]
+            )
         elif status == "skipped" and (self.single or self.run.verbose):
             self.note(f"{record['input']}: skipped, {record['reason']}")
         elif status in ("ok", "kept"):
@@ -94,7 +105,7 @@ class Reporter:
             for line in self.summary():
                 self.note(line)
         for failure in sorted(self._failures):
-            complain(failure)
+            print_error(failure)
 
     def start_page(self, files: int) -> None:
         from quantize.cli.page import Page
@@ -115,7 +126,7 @@ class Reporter:
 
     def _explain_wait(self) -> None:
         if not (self._compiling or self.run.quiet):
-            complain("compiling what this job needs; that is done only once")
+            print_error("compiling what this job needs; that is done only once")
         self._compiling = True
 
     @contextlib.contextmanager

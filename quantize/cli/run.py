@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from quantize.atomic import write_atomically
-from quantize.batch.discovery import Request, discover
+from quantize.batch.discovery import Request, discover, expanded
 from quantize.batch.naming import settle_names
-from quantize.batch.tasks import STREAM, Outcome, Task
-from quantize.cli.reporter import Reporter
+from quantize.batch.tasks import IMAGE_SUFFIXES, STREAM, InputFiles, Outcome, Task
+from quantize.cli.reporter import Reporter, Verbosity
 from quantize.errors import OptionError, OutputError
+from quantize.lazy import lazy
 from quantize.options import format_named, format_of
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Run:
     verbose: bool
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    hidden: bool = False
     dry_run: bool = False
     report: str | None = None
     scheduler: str | None = None
@@ -51,9 +53,13 @@ class Run:
         if self.report is not None:
             format_named(self.report, ("html", "htm"))
 
-    @property
+    @lazy
     def request(self) -> Request:
-        return Request(self.inputs, self.output, self.include, self.exclude)
+        return Request(expanded(self.inputs), self.output, self.include, self.exclude, self.hidden)
+
+    @property
+    def verbosity(self) -> Verbosity:
+        return Verbosity(self.request.single, self.output, self.as_json, self.quiet, self.verbose)
 
     def format(
         self, stated: str | None, choices: tuple[str, ...], single: bool = False
@@ -76,8 +82,10 @@ class Run:
         measured = self.as_json or self.verbose or self.report is not None
         return Policy(self.force, self.skip_existing, self.dry_run, measured)
 
-    def may_write(self, path: str) -> bool:
+    def may_write(self, path: str, tasks: Sequence[Task]) -> bool:
         """For an output of the whole run."""
+        if not self.skip_existing and _is_image(InputFiles(tasks).at(path)):
+            raise OutputError(f"{path} is an input, and cannot be the output too")
         if os.path.isfile(path) and not (self.force or self.skip_existing):
             raise OutputError(f"{path} exists; --force replaces it")
         return not self.dry_run and not (self.skip_existing and os.path.isfile(path))
@@ -89,9 +97,10 @@ class Run:
         _load_libraries()
         from quantize.batch.scheduling import sweep
 
-        if self.report and not self.dry_run:
-            self.may_write(self.report)
+        if self.report and self.may_write(self.report, tasks):
             reporter.start_page(len(tasks))
+        elif self.report and not self.dry_run:
+            reporter.note(f"{self.report} exists, and is left as it is")
         with reporter.listening():
             yield Batch(tasks, reporter, self.scheduler)
         if not self.dry_run:
@@ -130,20 +139,26 @@ class Batch(NamedTuple):
         return pool
 
     def _run(self, job: "Job[Any]", take: Callable[[Outcome], None], title: str) -> None:
-        from quantize.batch.executors import crew_for
+        from quantize.batch.executors import workers_for
+        from quantize.batch.scheduling import run_tasks
 
         with (
-            crew_for(self.tasks, job.options.threads, self.scheduler) as crew,
+            workers_for(len(self.tasks), job.options.threads, self.scheduler) as workers,
             self.reporter.progress(len(self.tasks), title) as advance,
         ):
-            for outcome in crew.run(job, self.tasks):
+            for outcome in run_tasks(workers, job, self.tasks):
                 take(outcome)
                 advance()
 
 
+def _is_image(task: Task | None) -> bool:
+    """A search also finds an earlier report or palette, which `--force` may replace."""
+    return task is not None and (not task.place.walked or task.suffix.lower() in IMAGE_SUFFIXES)
+
+
 def _load_libraries() -> None:
     """The system loads one library at a time, so LLVM's goes last, beside our own imports."""
-    for name in ("PIL.PngImagePlugin", "deflate", "queue", "numpy"):
+    for name in ("PIL.Image", "deflate", "queue", "numpy"):
         importlib.import_module(name)
     # Having freed a large block, glibc keeps smaller ones for reuse: no page faults for each file.
     importlib.import_module("numpy").empty(_LARGE_BLOCK, "uint8")

@@ -83,6 +83,7 @@ FOLDERS = together(
         multiple=True,
         section=_FILES,
     ),
+    option("--hidden", None, "Search dot-folders and node_modules too.", section=_FILES),
     option("--dry-run", None, "List what would be written, and write nothing.", section=_FILES),
     option(
         "--report",
@@ -106,7 +107,7 @@ def common(kind: type[FitOptions], output: str) -> Decorator:
         option("-o --output", PATH, output),
         option("--force", None, "Replace an output that exists.", section=_FILES),
         option("--skip-existing", None, "Pass over an input whose output exists.", section=_FILES),
-        option("--page", "N", "Only this page of a multi-page TIFF.", section=_FILES),
+        option("--page", "N", "Only this page of a multi-page TIFF or HEIC.", section=_FILES),
         option(
             "--max-pixels",
             "N",

@@ -14,15 +14,15 @@ def plain(text: str) -> str:
     return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNSAFE else c for c in text)
 
 
-def say(text: str, *, aside: bool = False) -> None:
+def print_line(text: str, *, aside: bool = False) -> None:
     """One line on standard output, or `aside` on standard error."""
     stream = sys.stderr if aside else sys.stdout
     encoding = stream.encoding or "utf-8"
     click.echo(plain(text).encode(encoding, "backslashreplace").decode(encoding), stream)
 
 
-def complain(text: str) -> None:
-    say(f"quantize: {text}", aside=True)
+def print_error(text: str) -> None:
+    print_line(f"quantize: {text}", aside=True)
 
 
 def coloured() -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from quantize.clustering import core
 from quantize.clustering.core import Points
 from quantize.clustering.grid import assign
-from quantize.clustering.summary import Colours
+from quantize.clustering.summary import ColourSummary
 from quantize.colour.spaces import SPACES, project
 from quantize.options import MAX_K, FitOptions, ImageOptions
 
@@ -20,15 +20,15 @@ _STANDOUT = 3.0
 _ROUND, _SHARP_BEND = 0.6, 1.0
 
 
-def sample_of(colours: Colours, max_k: int, options: ImageOptions) -> Points:
-    sample, weights = colours.draw(core.sample_size(max_k, options) // 2)
+def sample_of(colours: ColourSummary, max_k: int, options: ImageOptions) -> Points:
+    sample, weights = colours.sample(core.sample_size(max_k, options) // 2)
     return Points(project(sample, SPACES[options.space]), weights)
 
 
-def auto_k(colours: Colours, options: ImageOptions) -> int:
-    """What `-k auto` stands for."""
+def palette_size(colours: ColourSummary, options: ImageOptions, kept: int = 0) -> int:
+    """What `-k auto` stands for: the elbow, with room for the kept colours."""
     points = sample_of(colours, MAX_K, options)
-    return elbow(fit_every_k(points, MAX_K, options)[1]) if len(points.weights) else 1
+    return max(elbow(fit_every_k(points, MAX_K, options)[1]) if len(points.weights) else 1, kept)
 
 
 def fit_every_k(

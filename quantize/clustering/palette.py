@@ -9,7 +9,7 @@ import numpy as np
 from quantize.clustering import core
 from quantize.clustering.core import Points
 from quantize.clustering.grid import assign
-from quantize.clustering.summary import Colours
+from quantize.clustering.summary import ColourSummary
 from quantize.colour.spaces import SPACES, project, to_pixels
 from quantize.options import ImageOptions
 from quantize.pixels import NO_COLOURS, OPAQUE, is_opaque
@@ -25,8 +25,8 @@ _ALPHA_GAP, _OPAQUE_SHARE = 5, 0.1
 _ACCENT_WEIGHT, _ACCENT_GAIN = 0.25, 48.0
 
 
-def fit_palette(
-    colours: Colours, k: int, options: ImageOptions, keep: np.ndarray = NO_COLOURS
+def fit_entries(
+    colours: ColourSummary, k: int, options: ImageOptions, keep: np.ndarray = NO_COLOURS
 ) -> np.ndarray:
     """Up to k distinct entries for the visible pixels, the kept ones first."""
     if colours.exact is not None and len(every := distinct(keep, colours.exact)) <= k:
@@ -44,8 +44,8 @@ def fit_palette(
     enough = max(_LEAST_SAMPLE, colours.pixels * _SAMPLED[options.effort])
     scale = 1 if options.algorithm == "lloyd" else min(1, enough / core.sample_size(k, options))
     seeding_size = int(core.seeding_size(k, options) * scale**0.5)
-    sample, weights = colours.draw(int(core.sample_size(k, options) * scale))
-    few, few_weights = colours.draw(seeding_size)
+    sample, weights = colours.sample(int(core.sample_size(k, options) * scale))
+    few, few_weights = colours.sample(seeding_size)
     if options.space == "weighted":
         floor = _ACCENT_WEIGHT * few_weights.sum() / seeding_size
         few_weights = np.maximum(few_weights, np.minimum(few_weights * _ACCENT_GAIN, floor))

@@ -1,7 +1,6 @@
 """`quantize.kmeans`: the core, for any points of one to four coordinates."""
 
 import math
-import numbers
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +15,8 @@ from quantize.errors import InputError, OptionError
 from quantize.kernels import points as kernels
 from quantize.kernels.histogram import Weights
 from quantize.kernels.nearest import CHUNK
-from quantize.options import FitOptions
+from quantize.options import KMeansOptions
+from quantize.options.base import with_options
 from quantize.threads import parallel_map, spans
 
 _SPAN = 1 << 18  # Points that one thread labels at a time.
@@ -116,24 +116,18 @@ class PointSet:
         return labels, weights, quality
 
 
-def kmeans(points: Any, k: int, *, weights: Any = None, **options: Any) -> KMeansResult:
-    """Cluster n x 1..4 points, optionally weighted, around k centroids.
-
-    Options: `algorithm`, `init`, `restarts`, `max_iter`, `tol`, `batch_size`, `effort`, `seed` and
-    `jobs`.
-    """
-    settings = FitOptions(**options)
-    if isinstance(k, bool) or not isinstance(k, numbers.Integral) or k < 1:
-        raise OptionError(f"k must be a whole number of 1 or more, not {k!r}")
-    data, k = PointSet(points, weights), int(k)
+@with_options(KMeansOptions)
+def kmeans(points: Any, options: KMeansOptions) -> KMeansResult:
+    """Cluster n x 1..4 points, optionally weighted, around k centroids."""
+    data, k = PointSet(points, options.weights), options.k
     count = len(data.values)
     if k > count:
         raise OptionError(f"k is {k}, but there are only {count} points")
-    size = count if settings.algorithm == "lloyd" else core.sample_size(k, settings)
+    size = count if options.algorithm == "lloyd" else core.sample_size(k, options)
     while True:
-        many, few = data.samples([size, core.seeding_size(k, settings)], settings.seed)
-        fit = core.cluster(many, few, k, settings)
-        labels, totals, quality = data.label(fit.centroids, settings.threads)
+        many, few = data.samples([size, core.seeding_size(k, options)], options.seed)
+        fit = core.cluster(many, few, k, options)
+        labels, totals, quality = data.label(fit.centroids, options.threads)
         if totals.all() or size >= count:
             break
         size = count  # The sample had fewer than k distinct points.

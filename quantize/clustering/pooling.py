@@ -5,32 +5,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.clustering.summary import LARGE_FLAT, Colours, from_histogram, true_flats
+from quantize.clustering.summary import LARGE_FLAT, ColourSummary, from_histogram, true_flats
 from quantize.pixels import OPAQUE, VISIBLE
 
 _SAMPLE = 1 << 14  # Colours that stand for one picture.
 _MOST_COLOURS = 1 << 18  # Beyond these the pool rounds its colours, a bit at a time.
 _UNIT = 1 << 20  # Weights are whole numbers of these parts, so that order cannot change a sum.
-_SAY_POWER = 0.25  # A picture's say grows only so with its area, lest a small one be drowned.
+_WEIGHT_POWER = 0.25  # A picture's weight grows only so with its area, lest a small one be drowned.
 
 
 class Contribution(NamedTuple):
     """One picture's part: small enough to send between machines."""
 
     colours: np.ndarray
-    weights: np.ndarray  # n x 2 whole numbers: each colour's say in the fit, and its area.
+    weights: np.ndarray  # n x 2 whole numbers: each colour's weight in the fit, and its area.
     flats: dict[int, int]
 
 
-def contribution(colours: Colours) -> Contribution:
-    sample, weights = colours.draw(_SAMPLE)
+def contribution(colours: ColourSummary) -> Contribution:
+    sample, weights = colours.sample(_SAMPLE)
     area = max(float(weights.sum()), 1e-9)
-    say = _UNIT * area**_SAY_POWER
-    both = np.ceil(np.outer(weights, [say / area, _UNIT]))
+    total = _UNIT * area**_WEIGHT_POWER
+    both = np.ceil(np.outer(weights, [total / area, _UNIT]))
     if colours.transparent:
         sample, both = np.append(sample, np.uint32(0)), np.vstack([both, [1, 1]])
     flats = zip(colours.flats.tolist(), colours.flat_shares, strict=True)
-    large = {colour: int(share * say) for colour, share in flats if share >= LARGE_FLAT}
+    large = {colour: int(share * total) for colour, share in flats if share >= LARGE_FLAT}
     return Contribution(sample, both.astype(np.int64), large)
 
 
@@ -53,7 +53,7 @@ class Pool:
         colours, weights = self._merge()
         return colours[colours >= VISIBLE], weights[colours >= VISIBLE, 1] / _UNIT
 
-    def colours(self, seed: int) -> Colours:
+    def summary(self, seed: int) -> ColourSummary:
         colours, weights = self._merge()
         flats = np.array(sorted(self._flats.items()), np.int64).reshape(-1, 2)
         true = true_flats(flats[:, 0].astype(np.uint32), flats[:, 1], max(1, weights[:, 0].sum()))

@@ -19,7 +19,7 @@ class Sampler:
     """Draws samples of any size from one histogram pass over every pixel."""
 
     def __init__(self, pixels: np.ndarray, weights: Weights, seed: int, jobs: int = 1) -> None:
-        self._pixels, self._weights, self._seed = pixels, weights, seed * 1_000_003 % 2**40
+        self.pixels, self._weights, self._seed = pixels, weights, seed * 1_000_003 % 2**40
         bands = strips(pixels, _BAND_PIXELS)
         self._tally = functools.reduce(_joined, parallel_map(self._tally_of, bands, jobs))
         self.transparent = bool(self._tally.numbers[histogram.CELLS])
@@ -27,20 +27,20 @@ class Sampler:
     def _tally_of(self, rows: slice) -> Tally:
         room = histogram.CELLS + 1
         tally = Tally(np.zeros(room, np.int32), np.empty(room), np.empty(room, np.int64))
-        occupied = histogram.tally_cells(self._pixels, rows.start, rows.stop, self._weights, tally)
+        occupied = histogram.tally_cells(self.pixels, rows.start, rows.stop, self._weights, tally)
         return Tally(tally.numbers, tally.totals[:occupied], tally.members[:occupied])
 
     def draw(self, size: int) -> Sample:
         """About `size` pixels, with weights that sum to the whole image's."""
         totals = np.maximum(self._tally.totals, 1e-30)
-        stride = max(1, self._pixels.size // (size * _VISITS))
+        stride = max(1, self.pixels.size // (size * _VISITS))
         shares = totals**_DENSITY_POWER
         cells = np.zeros((len(totals), 3), np.float32)
         cells[:, 0] = size * shares / shares.sum() * stride / totals
         room = size + size // 4 + 2 * len(totals)
         sample = Sample(*(np.empty(room, dtype) for dtype in (np.int64, np.uint32, np.float32)))
         count = histogram.draw_sample(
-            self._pixels, self._weights, self._tally, stride, self._seed, cells, sample
+            self.pixels, self._weights, self._tally, stride, self._seed, cells, sample
         )
         return Sample(*(column[:count] for column in sample))
 

@@ -25,8 +25,8 @@ _CROWD, _CROWD_LEVELS, _CROWD_SHARE = 2, 8, 1 / 3
 _NEVER_A_STEP = 1 / 8  # The share of the picture from which a colour is flat in any company.
 
 
-class Colours(NamedTuple):
-    draw: Callable[[int], tuple[np.ndarray, np.ndarray]]  # About n visible colours, with weights.
+class ColourSummary(NamedTuple):
+    sample: Callable[[int], tuple[np.ndarray, np.ndarray]]  # About n visible colours, weighted.
     pixels: int  # How many were summarised, or at least how many colours.
     exact: np.ndarray | None  # Every visible colour, where there are few.
     transparent: bool  # Whether any pixel has alpha 0.
@@ -38,15 +38,15 @@ class Colours(NamedTuple):
         return self.flats[self.flat_shares >= LARGE_FLAT]
 
 
-def summarise(pixels: np.ndarray, options: ImageOptions, weights: Weights) -> Colours:
+def summarise(pixels: np.ndarray, options: ImageOptions, weights: Weights) -> ColourSummary:
     flats = true_flats(*flat_areas(pixels), pixels.size)
     if counted := count_colours(pixels, EXACT_COLOURS, weights):
         return from_histogram(*counted, flats, options.seed)
     sampler = Sampler(pixels, weights, options.seed, options.threads)
-    return Colours(partial(_draw, sampler), pixels.size, None, sampler.transparent, *flats)
+    return ColourSummary(partial(_draw, sampler), pixels.size, None, sampler.transparent, *flats)
 
 
-def seen_colours(pixels: np.ndarray, options: ImageOptions) -> Colours:
+def summarise_visible(pixels: np.ndarray, options: ImageOptions) -> ColourSummary:
     """The colours as people name them: without alpha, which only says how much each counts."""
     weights = masking_weights(pixels, options.threads) if options.space == "weighted" else UNIFORM
     if not is_opaque(pixels):
@@ -59,11 +59,11 @@ def seen_colours(pixels: np.ndarray, options: ImageOptions) -> Colours:
 
 def from_histogram(
     colours: np.ndarray, totals: np.ndarray, flats: tuple[np.ndarray, np.ndarray], seed: int
-) -> Colours:
+) -> ColourSummary:
     """The summary of distinct colours with their weights."""
     every = _visible(colours, totals.astype(np.float32))
     draw = partial(_draw_counted, *every, seed)
-    return Colours(
+    return ColourSummary(
         draw, max(len(colours), int(totals.sum())), every[0], len(every[0]) < len(colours), *flats
     )
 
@@ -94,7 +94,11 @@ def true_flats(
 
 
 def _draw(sampler: Sampler, size: int) -> tuple[np.ndarray, np.ndarray]:
-    return _visible(*sampler.draw(size)[1:])
+    """If any pixel is opaque, then so is one in the sample, and it will get an opaque entry."""
+    _, colours, weights = sampler.draw(size)
+    if colours.max(initial=0) < OPAQUE and (most := sampler.pixels.max()) >= OPAQUE:
+        colours, weights = np.append(colours, most), np.append(weights, weights.min())
+    return _visible(colours, weights)
 
 
 def _draw_counted(

@@ -26,22 +26,36 @@ for _place, _weight in {
     _WEIGHTS[_place] = _weight
 
 _LEAST_SIDE = 8  # Of a scale that counts.
+# The reference has black beyond every edge, which decides the score of a small picture. A larger one
+# is mirrored above and below, as in the `ssimulacra2` package, so that its bands join.
+_SMALL = 224
 _BACKGROUNDS = (25.5, 229.5)  # A picture with alpha scores the worse of its looks on these greys.
 _BAND_PIXELS, _BAND_ROWS = 1 << 20, 512  # Bands are scored apart, and tall enough for every scale.
 
 
-def score(original: np.ndarray, other: Callable[[slice], np.ndarray], jobs: int = 1) -> float:
-    """How like `original` another picture is. `other` gives a band of its packed pixels."""
+def score(
+    original: np.ndarray,
+    other: Callable[[slice], np.ndarray],
+    jobs: int = 1,
+    residual: np.ndarray | None = None,
+) -> float:
+    """How like `original` another picture is. `other` gives a band of its packed pixels.
+
+    `residual` is what the original's 8 bits lack of its 16, as in `Picture`.
+    """
     height, width = original.shape
     sizes = [(-(-height >> scale), -(-width >> scale)) for scale in range(SCALES)]
-    # As in the reference, a small picture has fewer scales and its weights close ranks. One too
-    # small for the reference to tell anything is scored as if it had the least.
-    scales = max(3, sum(min(size) >= _LEAST_SIDE for size in sizes))
+    # As in the reference, a scale is halved once more if it is large enough, and with fewer scales
+    # the weights close ranks. A picture too small for the reference is scored on three.
+    scales = 1 + sum(min(size) >= _LEAST_SIDE for size in sizes[:-1])
+    scales = scales if scales > 1 else 3
     weights = _WEIGHTS[: 18 * scales].reshape(3, scales, 6).swapaxes(0, 1)
     wanted = np.ascontiguousarray(weights.any(axis=2), np.uint8)
 
     def compare(rows: slice) -> np.ndarray:
         first, second = np.ascontiguousarray(original[rows]), other(rows)
+        fine = first[:0] if residual is None else np.ascontiguousarray(residual[rows])
+        pair = ssimulacra2.Pair(first, fine, second, min(height, width) > _SMALL)
         sums = np.zeros((len(_BACKGROUNDS), 3 * scales, 6))
         shapes = ((scales, 6), (3 * scales, 2 * RING), (5,))
         scratch = ssimulacra2.Scratch(*(np.zeros((*s, width + MARGIN), np.float32) for s in shapes))
@@ -51,7 +65,7 @@ def score(original: np.ndarray, other: Callable[[slice], np.ndarray], jobs: int 
                 sums[place] = sums[0]
             else:
                 window = gaussian(1.5, RADIUS)
-                ssimulacra2.compare(first, second, grey, XYB, window, wanted, scratch, sums[place])
+                ssimulacra2.compare(pair, grey, XYB, window, wanted, scratch, sums[place])
         return sums
 
     bands = spans(height, max(_BAND_ROWS, _BAND_PIXELS // width), 1 << (SCALES - 1))

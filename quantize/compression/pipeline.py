@@ -1,27 +1,53 @@
-"""`quantize.compress`."""
+"""`quantize.compress`: the stages, in order."""
 
 import functools
-from typing import Any
 
-from quantize.compression.prepare import output_format, prepared
-from quantize.compression.rate_control import Search
-from quantize.compression.remap import Drawer
+from quantize.compression.analyse import analyse
+from quantize.compression.candidate import Candidate
+from quantize.compression.constraints import constrain
+from quantize.compression.palette import FittedPalette, fit_palette
+from quantize.compression.prepare import output_format, prepare
+from quantize.compression.rate_control import Start, needs_search, search
+from quantize.compression.remap import default_parameters, remap, remap_exactly
 from quantize.compression.result import Compressed
 from quantize.errors import naming
 from quantize.formats.decoding.reader import ImageLike, read_picture
 from quantize.formats.picture import Picture
 from quantize.options import CompressOptions
+from quantize.options.base import with_options
 
 
-def compress(image: ImageLike, **options: Any) -> Compressed:
+@with_options(CompressOptions)
+def compress(image: ImageLike, options: CompressOptions) -> Compressed:
     """Rebuild an image from a palette. The keywords are the options of `quantize compress`."""
-    settings = CompressOptions(**options)
     with naming(image):
-        return compress_picture(read_picture(image, settings), settings)
+        return compress_picture(read_picture(image, options, with_source=True), options)
 
 
 def compress_picture(picture: Picture, options: CompressOptions) -> Compressed:
-    options = options.replaced(format=output_format(picture, options))
-    drawer = Drawer(prepared(picture, options), options)
-    trial = Search(drawer).best()
-    return Compressed(picture, drawer, trial, functools.partial(compress_picture, picture))
+    best = quantise(picture, options.replaced(format=output_format(picture, options)))
+    return Compressed(picture, options, best, functools.partial(compress_picture, picture))
+
+
+def quantise(picture: Picture, options: CompressOptions) -> Candidate:
+    image = prepare(picture, options)
+    constraints = constrain(image, options)
+    lossless = remap_exactly(image, constraints)
+    exact = lossless and Candidate(image, lossless, options)
+    if exact and not needs_search(exact, options):
+        return exact
+    stats = analyse(image, options)
+
+    def fit(k: int) -> FittedPalette:
+        return fit_palette(image, stats, constraints._replace(k=k), options)
+
+    def render(lambda_: float, palette: FittedPalette) -> Candidate:
+        parameters = default._replace(lambda_=lambda_)
+        remapped = remap(image, stats, constraints, palette.entries, parameters, options)
+        return Candidate(image, remapped, options)
+
+    full = fit(constraints.k)
+    default = default_parameters(full.error, stats, options)
+    least_k = constraints.least_k(stats.colours.transparent)
+    start = Start(default.lambda_, constraints.k, full, least_k, stats.flat_share)
+    return search(fit, render, start, exact, options)

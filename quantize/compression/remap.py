@@ -1,127 +1,105 @@
-"""Drawing one picture at any coarseness, from a single decoding and weighing."""
+"""From a picture and a palette to indices."""
 
-import math
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from quantize.colour.histogram import look_up, table_of
+from quantize.clustering.palette import distinct
+from quantize.colour.histogram import count_colours, look_up, table_of
 from quantize.colour.spaces import SPACES
-from quantize.compression.ordering import without_unused
-from quantize.compression.palette import Palettes
+from quantize.compression.analyse import Statistics
+from quantize.compression.constraints import Constraints
+from quantize.compression.palette_order import ordered, without_unused
 from quantize.compression.temporal import hold_still
-from quantize.formats.picture import Indexed, Picture
-from quantize.mapping.rate_distortion import Terms, map_economically
+from quantize.formats.picture import IndexedImage, Picture
+from quantize.mapping.rate_distortion import CostParameters, remap_for_size
 from quantize.mapping.target import Target
 from quantize.options import CompressOptions
-from quantize.pixels import VISIBLE, bounding_box
+from quantize.pixels import NO_COLOURS, VISIBLE, among
 
-_LANES = {1: 0, 2: 0, 3: 8, 4: 16, 5: 32}  # By effort.
-# The default rate follows the palette's error, so that choosing for size adds a like share to it.
-_RATE, _RATE_POWER, _LEAST_RATE = 0.25, 0.75, 0.03
-# Past this error the steps between entries show, and copies of them look like worms: it slows.
-_PLAIN_ERROR, _PLAIN_POWER = 9.0, 0.35
+_FAR_MATCHES = {1: 0, 2: 0, 3: 8, 4: 16, 5: 32}  # By effort.
+# The default lambda follows the palette's error, so that choosing for size adds a like share to it.
+_LAMBDA, _LAMBDA_POWER, _LEAST_LAMBDA = 0.25, 0.75, 0.03
+# Above this error, matches show as streaks, so lambda grows more slowly.
+_COARSE_ERROR, _COARSE_POWER = 9.0, 0.35
 _FLAT_RELIEF = 0.4  # How much lower it is in a flat picture, whose few details draw the eye.
 # Fine palettes gain from passing on only part of the error. Coarse ones need it all to keep tones.
 _DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.62, 0.4, 0.995
 _FINE_ERROR = 7.0
-# A search steps down through these numbers of colours while their error is below the rate.
-_LADDER = (184, 132, 96, 68, 48, 32, 16, 11, 8, 6, 4, 3, 2, 1)
-_ERROR_PER_RATE, _ERROR_PER_STEP = 1.0, 1.2
-_SMALL_SUBJECT, _LEAST_SUBJECT = 0.35, 16  # A share of the area, and a side.
 _FLICKER = 2  # Levels by which a lossy source changes a pixel that is meant to be still.
 
 
-class Drawer:
-    """Coarseness is 0 at the default, and one more is about e times the tolerance for error."""
+class Remapped(NamedTuple):
+    indexed: IndexedImage
+    # Where indices were chosen for deflate: for each byte of the PNG rows the distance of its
+    # match, or 0. It is empty if the rows will not be stored as they were parsed.
+    parse: np.ndarray | None = None
+    exact: bool = False
 
-    def __init__(self, picture: Picture, options: CompressOptions) -> None:
-        self.picture, self.options, self.palettes = picture, options, Palettes(picture, options)
 
-    @cached_property
-    def exact(self) -> Indexed | None:
-        """The picture without loss, if the palette can hold it."""
-        if (palette := self.palettes.exact) is None:
-            return None
-        table = table_of(palette, np.arange(len(palette)), keep_hidden=True)
-        return Indexed(
-            palette, look_up(self.picture.frames, table, int((palette < VISIBLE).argmax()))
-        )
+def default_parameters(error: float, stats: Statistics, options: CompressOptions) -> CostParameters:
+    """For a picture whose full palette has this error."""
+    growth = min(error, _COARSE_ERROR) ** _LAMBDA_POWER
+    growth *= max(error / _COARSE_ERROR, 1) ** _COARSE_POWER
+    usual = _DIFFUSION + (_FLAT_DIFFUSION - _DIFFUSION) * stats.flat_share
+    leak = (1 - usual) * min(1, _FINE_ERROR / max(error, 1e-9)) ** 0.5
+    return CostParameters(
+        lambda_=max(_LAMBDA * (1 - _FLAT_RELIEF * stats.flat_share) * growth, _LEAST_LAMBDA),
+        diffusion=min(1 - leak, _MOST_DIFFUSION) * options.dither_strength,
+        far_matches=_FAR_MATCHES[options.effort],
+        flat_share=stats.flat_share,
+    )
 
-    @cached_property
-    def subject(self) -> tuple[slice, slice]:
-        """The part to score: all, unless a plain surround would hide a small subject's errors."""
-        pixels = self.picture.pixels
-        inner = pixels[box := bounding_box(pixels != pixels[0, 0])]
-        small = inner.size < _SMALL_SUBJECT * pixels.size and min(inner.shape) >= _LEAST_SUBJECT
-        return box if small else (slice(None), slice(None))
 
-    def default(self) -> Indexed:
-        return self.exact or self.draw(0, self.palettes.most)
+def remap(
+    image: Picture,
+    stats: Statistics,
+    constraints: Constraints,
+    palette: np.ndarray,
+    parameters: CostParameters,
+    options: CompressOptions,
+) -> Remapped:
+    pixels, space, jobs = image.pixels, SPACES[options.space], options.threads
+    keep, fitted, parse = constraints.keep, constraints.given is None, None
+    if len(palette) == 1:
+        indices = np.zeros(pixels.shape, np.uint8)
+    elif options.dither == "auto":
+        # A large flat area is better shifted than dithered. With a given palette, tone comes first.
+        undithered = stats.colours.large_flats if fitted else NO_COLOURS
+        target = Target(palette, space, np.concatenate([keep, stats.colours.flats]), undithered)
+        indices, parse = remap_for_size(pixels, target, stats.weights, parameters, jobs)
+    else:
+        from quantize.mapping.dither import remap_dithered  # Most runs need none of its kernels.
 
-    @property
-    def span(self) -> tuple[float, float]:
-        """The least and the greatest coarseness that make a difference."""
-        if self.options.dither == "auto":
-            return -3.0, math.log(1e5 / self._rate(0))
-        return 0.0, math.log(self.palettes.most / self.palettes.fewest)
+        target = Target(palette, space, keep)
+        indices = remap_dithered(pixels, target, options.dither, options.dither_strength, jobs)
+    indexed = IndexedImage(palette, indices.reshape(image.frames.shape))
+    if len(image.frames) > 1:
+        flickers = image.source and image.source.header.lossy and options.dither != "none"
+        hold_still(image.frames, indexed.frames, _FLICKER if flickers else 0)
+    trimmed = without_unused(indexed, keep) if fitted else indexed
+    if parse is not None and (image.timing or trimmed is not indexed):
+        parse = parse[:0].copy()
+    return Remapped(trimmed, parse)
 
-    def colours_at(self, coarseness: float) -> int:
-        palettes, k = self.palettes, self.palettes.most
-        if self.options.dither != "auto":
-            return round(k * math.exp(-coarseness))
-        bearable = _ERROR_PER_RATE * self._rate(coarseness)
-        while (fewer := self.next_fewer(k)) and palettes.error(k) * _ERROR_PER_STEP <= bearable:
-            if palettes.error(fewer) > bearable:
-                break
-            k = fewer
-        return k
 
-    def next_fewer(self, k: int) -> int | None:
-        palettes = self.palettes
-        k = min(k, len(palettes.of(palettes.most)))
-        return next((fewer for fewer in _LADDER if palettes.fewest <= fewer < k), None)
+def remap_exactly(image: Picture, constraints: Constraints) -> Remapped | None:
+    """The picture without loss, if a palette within the constraints can hold it."""
+    if (palette := _exact_palette(image, constraints)) is None:
+        return None
+    table = table_of(palette, np.arange(len(palette)), keep_hidden=True)
+    indices = look_up(image.frames, table, int((palette < VISIBLE).argmax()))
+    return Remapped(IndexedImage(palette, indices), exact=True)
 
-    def draw(self, coarseness: float, k: int) -> Indexed:
-        options, frames, palette = self.options, self.picture.frames, self.palettes.of(k)
-        indices, blocks = self._map(palette, coarseness)
-        indexed = Indexed(palette, indices.reshape(frames.shape), blocks)
-        if len(frames) > 1:
-            flickers = self.picture.original and self.picture.original.flickers
-            hold_still(
-                frames, indexed.frames, _FLICKER if flickers and options.dither != "none" else 0
-            )
-        given, keep = self.palettes.given, self.palettes.keep
-        return indexed if given is not None else without_unused(indexed, keep)
 
-    def _map(self, palette: np.ndarray, coarseness: float) -> tuple[np.ndarray, list[bytes] | None]:
-        pixels, options, palettes = self.picture.pixels, self.options, self.palettes
-        space, strength, jobs = SPACES[options.space], options.dither_strength, options.threads
-        if len(palette) == 1:
-            return np.zeros(pixels.shape, np.uint8), None
-        if options.dither != "auto":
-            from quantize.mapping import dither  # Most first runs need not compile its kernels.
-
-            target = Target(palette, space, palettes.keep)
-            if options.dither == "none":
-                return dither.map_nearest(pixels, target, jobs), None
-            return dither.map_dithered(pixels, target, options.dither, strength, jobs), None
-        pinned = np.concatenate([palettes.keep, palettes.colours.flats])
-        target = Target(palette, space, pinned, palettes.plain)
-        usual = _DIFFUSION + (_FLAT_DIFFUSION - _DIFFUSION) * palettes.flat_share
-        leak = (1 - usual) * min(1, _FINE_ERROR / max(palettes.error(palettes.most), 1e-9)) ** 0.5
-        terms = Terms(
-            rate=self._rate(coarseness),
-            diffusion=min(1 - leak, _MOST_DIFFUSION) * strength,
-            lanes=_LANES[options.effort],
-            flatness=palettes.flat_share,
-            deflated=options.format == "png" and not self.picture.timing,
-        )
-        return map_economically(pixels, target, palettes.weights, terms, jobs)
-
-    def _rate(self, coarseness: float) -> float:
-        error = self.palettes.error(self.palettes.most)
-        growth = min(error, _PLAIN_ERROR) ** _RATE_POWER
-        growth *= max(error / _PLAIN_ERROR, 1) ** _PLAIN_POWER
-        usual = _RATE * (1 - _FLAT_RELIEF * self.palettes.flat_share) * growth
-        return max(usual, _LEAST_RATE) * math.exp(coarseness)
+def _exact_palette(image: Picture, constraints: Constraints) -> np.ndarray | None:
+    keep, given, k = constraints
+    for keep_hidden in (True, False):
+        if counted := count_colours(image.pixels, k, keep_hidden=keep_hidden):
+            own = distinct(keep, counted[0])
+            if given is not None:
+                return given if among(own[own >= VISIBLE], given).all() else None
+            if len(own) <= k:
+                spare = bool(image.timing) and own.min() >= VISIBLE and 16 < len(own) < k
+                return ordered(np.append(own, np.zeros(int(spare), np.uint32)), image.pixels)
+    return None

@@ -15,13 +15,13 @@ from quantize.clustering.core import Points
 from quantize.clustering.elbow import elbow, fit_every_k, sample_of
 from quantize.clustering.grid import assign, dunn_index
 from quantize.clustering.points import PointSet
-from quantize.clustering.summary import seen_colours
+from quantize.clustering.summary import summarise_visible
 from quantize.elbow.plot import Fits, draw_plot, thumbnail
 from quantize.errors import naming
-from quantize.formats.decoding.reader import read_picture
-from quantize.formats.picture import Picture
+from quantize.formats.decoding.reader import ImageFile, read_picture
 from quantize.formats.profiles import in_srgb
 from quantize.options import PLOT_FORMATS, ElbowOptions, format_named, is_path
+from quantize.options.base import with_options
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,11 @@ class Elbow:
         write_atomically(Path(path), self.to_bytes(format_named(path, PLOT_FORMATS)))
 
 
-def choose_k(image_or_points: Any, **options: Any) -> Elbow:
+@with_options(ElbowOptions)
+def choose_k(image_or_points: Any, options: ElbowOptions) -> Elbow:
     """Fit every k up to `max_k` (32) to an image's colours, or to n x 1..4 points."""
     with naming(image_or_points):
-        return trace_curve(image_or_points, ElbowOptions(**options))
+        return trace_curve(image_or_points, options)
 
 
 def trace_curve(source: Any, options: ElbowOptions) -> Elbow:
@@ -57,7 +58,7 @@ def trace_curve(source: Any, options: ElbowOptions) -> Elbow:
     max_k = telling = options.max_k
     if _is_image(source):
         picture = in_srgb(read_picture(source, options))
-        points = sample_of(seen_colours(picture.pixels, options), max_k, options)
+        points = sample_of(summarise_visible(picture.pixels, options), max_k, options)
         image = thumbnail(picture.frames[0])
     else:
         data = PointSet(source)
@@ -84,5 +85,5 @@ def _is_image(source: Any) -> bool:
     if isinstance(source, np.ndarray):
         return source.ndim > 2 or (source.dtype == np.uint8 and source.shape[1:] > (4,))
     return is_path(source) or isinstance(
-        source, bytes | bytearray | memoryview | Image.Image | Picture
+        source, bytes | bytearray | memoryview | Image.Image | ImageFile
     )

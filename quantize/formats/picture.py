@@ -1,13 +1,10 @@
 """A decoded image, and an image made of palette indices."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from quantize.errors import InputError, cause
-
-Chunk = tuple[bytes, bytes]  # A PNG chunk's type and data.
+Chunk = tuple[bytes, bytes]  # A PNG or WebP chunk's type and data.
 
 
 class Appearance(NamedTuple):
@@ -19,43 +16,54 @@ class Appearance(NamedTuple):
     absolute: bool = True  # or else only their ratio.
 
 
-class Notes(NamedTuple):
+class Metadata(NamedTuple):
     """What a file says about itself. It is stripped unless asked for."""
 
     exif: bytes | None = None  # Without the "Exif" prefix.
     xmp: bytes | None = None
+    iptc: bytes | None = None  # Photoshop image resources.
     comment: bytes | None = None
-    chunks: tuple[Chunk, ...] = ()  # A PNG's text and time.
+    # What only one format has a place for:
+    png_chunks: tuple[Chunk, ...] = ()  # Before the pixels,
+    late_png_chunks: tuple[Chunk, ...] = ()  # and after them.
+    gif_extensions: tuple[bytes, ...] = ()
+    webp_chunks: tuple[Chunk, ...] = ()
 
 
 class Timing(NamedTuple):
     delays: tuple[float, ...]  # Milliseconds.
     plays: int  # 0 is for ever.
+    from_gif: bool = False  # Then a GIF can state the delays as they are.
 
 
-class Original(NamedTuple):
+class Header(NamedTuple):
+    """What a file's container says, before any pixel is decoded."""
+
+    format: str  # Lower case, such as "png" or "jpeg".
+    pixels: int  # In all frames, or in the largest page.
+    frames: int = 1
+    pages: int = 1
+    indexed: bool = False  # Whether its pixels are palette indices.
+    lossy: bool = False  # Whether its coding changes still pixels a little from frame to frame.
+    extra: str | None = None  # Something that it holds, and that no file of ours can.
+
+
+class SourceFile(NamedTuple):
     """The file that a picture came from."""
 
-    content: bytes | Path  # A large file stays on disk.
+    header: Header
     size: int
-    format: str  # Lower case, such as "png" or "jpeg".
-    indexed: bool = False
-    pages: int = 1
-    flickers: bool = False  # Whether its frames are lossy, so that still pixels change a little.
-
-    def read(self) -> bytes:
-        try:
-            return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
-        except OSError as error:
-            raise InputError(cause(error)) from error
+    data: bytes | None  # None if it cannot stand for the picture, being of several pages.
 
 
 class Picture(NamedTuple):
     frames: np.ndarray  # Frames x height x width packed pixels, upright. Never written to.
     appearance: Appearance = Appearance()
-    notes: Notes = Notes()
+    metadata: Metadata = Metadata()
     timing: Timing | None = None
-    original: Original | None = None
+    # What 8 bits lose of 16-bit pixels, if anything: a signed byte a channel, in 2/257 of a level.
+    residual: np.ndarray | None = None
+    source: SourceFile | None = None
 
     @property
     def pixels(self) -> np.ndarray:
@@ -63,17 +71,12 @@ class Picture(NamedTuple):
         return self.frames.reshape(-1, self.frames.shape[2])
 
 
-class Indexed(NamedTuple):
+class IndexedImage(NamedTuple):
     palette: np.ndarray  # Packed pixels.
     frames: np.ndarray  # Frames x height x width indices.
-    # Where indices were chosen for unfiltered rows: any deflate blocks of them that this made.
-    blocks: list[bytes] | None = None
 
     @property
     def indices(self) -> np.ndarray:
         """The frames, one below the other."""
-        return (
-            self.frames[0]
-            if len(self.frames) == 1
-            else self.frames.reshape(-1, self.frames.shape[2])
-        )
+        count, _, width = self.frames.shape
+        return self.frames[0] if count == 1 else self.frames.reshape(-1, width)

@@ -17,12 +17,16 @@ from quantize.threads import strips
 _D65 = (0.3127, 0.3290)
 _PRIMARIES = {
     1: (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06),
+    4: (0.310, 0.316, 0.67, 0.33, 0.21, 0.71, 0.14, 0.08),
+    5: (*_D65, 0.64, 0.33, 0.29, 0.60, 0.15, 0.06),
+    6: (*_D65, 0.630, 0.340, 0.310, 0.595, 0.155, 0.070),
     9: (*_D65, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046),
     11: (0.314, 0.351, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
     12: (*_D65, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
 }
 # By transfer code point. Viewers take the other SDR ones as sRGB.
 _GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0}
+_UNSPECIFIED = 2  # For such code points, viewers go on to the other chunks.
 _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
 _SRGB_CURVE = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
 _NEAR_SRGB = 0.05  # Viewers take a gAMA that is this close to 1 / 2.2 as sRGB.
@@ -49,15 +53,15 @@ def from_code_points(primaries: int, transfer: int) -> bytes | None:
 def profile_of(appearance: Appearance) -> bytes | None:
     """The one profile that says it all, by PNG's order of precedence. None is sRGB."""
     chunks = dict(appearance.chunks)
-    if b"cICP" in chunks:
-        return from_code_points(*chunks[b"cICP"][:2])
+    if (stated := chunks.get(b"cICP")) and stated[0] in _PRIMARIES and stated[1] != _UNSPECIFIED:
+        return from_code_points(*stated[:2])
     if appearance.icc or b"sRGB" in chunks or b"gAMA" not in chunks:
         return appearance.icc
     gamma, primaries = 1e5 / struct.unpack(">I", chunks[b"gAMA"])[0], _PRIMARIES[1]
     if b"cHRM" in chunks:
-        stated = np.array(struct.unpack(">8I", chunks[b"cHRM"])) / 1e5
-        if not np.allclose(stated, primaries, atol=1e-3) and stated[1::2].all():
-            primaries = tuple(stated)
+        points = np.array(struct.unpack(">8I", chunks[b"cHRM"])) / 1e5
+        if not np.allclose(points, primaries, atol=1e-3) and points[1::2].all():
+            primaries = tuple(points)
     usual = primaries == _PRIMARIES[1] and abs(gamma / 2.2 - 1) < _NEAR_SRGB
     return _matrix_profile(primaries, None if usual else gamma)
 

@@ -32,13 +32,21 @@ _STABILISER = 0.0009  # SSIM's C2.
 _NEGLIGIBLE = 1e-8  # Smaller errors would make slow denormals of their fourth powers.
 
 
+class Pair(NamedTuple):
+    """The same band of two pictures."""
+
+    original: Pixels2
+    residual: Pixels2  # What the original lacks of its 16 bits. It may have no rows.
+    other: Pixels2
+    mirrored: int  # Above and below. Else black follows, as it does to the left and the right.
+
+
 class Scratch(NamedTuple):
     """Zeroed rows, each the picture's width plus MARGIN."""
 
     light: Out[Floats3]  # SCALES x 6: a row of linear RGB of the original, then of the other.
-    rings: Out[
-        Floats3
-    ]  # (SCALES * 3) x (2 * RING): recent rows of the original and the difference.
+    # (SCALES * 3) x (2 * RING): recent rows of the original and of the difference.
+    rings: Out[Floats3]
     moments: Out[Floats2]  # 5
 
 
@@ -55,6 +63,15 @@ def _linearise(pixels: Pixels, linear: Floats, background: float, light: Floats2
 
 
 @helper
+def _add_residual(pixels: Pixels, residual: Pixels, linear: Floats, light: Floats2) -> None:
+    for i in range(len(pixels)):
+        for number in range(3):
+            level = min(channel(pixels[i], number), 254)
+            slope = (linear[level + 1] - linear[level]) * f32(channel(pixels[i], 3) / 255)
+            light[number, i] += slope * f32(np.int8(channel(residual[i], number))) * f32(2 / 257)
+
+
+@helper
 def _halve(light: Floats2, width: int, share: Real, first: bool, half: Floats2) -> None:
     """Add a row, averaged in pairs, into the row of the next scale."""
     for plane in range(6):
@@ -66,7 +83,7 @@ def _halve(light: Floats2, width: int, share: Real, first: bool, half: Floats2) 
 
 
 @helper
-def _remember(
+def _store_channel(
     light: Floats2, width: int, number: int, original: Floats, difference: Floats
 ) -> None:
     """One XYB channel, from cone responses, shifted and scaled as the metric has it."""
@@ -88,6 +105,7 @@ def _remember(
 
 @helper
 def _compare_row(
+    pair: Pair,
     ring: Floats2,
     y: int,
     height: int,
@@ -100,11 +118,13 @@ def _compare_row(
     for x in range(0, width, WIDTH):
         a = e = aa = ae = ee = floats(0)
         for tap in range(RING):
-            row = y + tap - RADIUS  # Mirrored above and below; left and right are black.
+            row = y + tap - RADIUS
+            black = not (pair.mirrored or 0 <= row < height)
+            weight = f32(0) if black else window[tap]
             row = max(0, min(max(row, -1 - row), 2 * height - 1 - row))
             slot = np.uint64(row) % np.uint64(RING)
             original, difference = load(ring[slot], x), load(ring[slot + np.uint64(RING)], x)
-            near, off = original * window[tap], difference * window[tap]
+            near, off = original * weight, difference * weight
             a, e = a + near, e + off
             aa, ae, ee = aa + near * original, ae + near * difference, ee + off * difference
         for number, moment in enumerate((a, e, aa, ae, ee)):
@@ -137,8 +157,7 @@ def _compare_row(
 
 @kernel
 def compare(
-    original: Pixels2,
-    other: Pixels2,
+    pair: Pair,
     background: float,
     space: Space,
     window: Floats,
@@ -147,9 +166,13 @@ def compare(
     sums: Out[Doubles2],
 ) -> None:
     """Add to row `3 * scale + channel` of `sums` wherever `wanted[scale, channel]` is set."""
+    original, moments = pair.original, scratch.moments
     for source_row in range(len(original)):
-        for side, picture in enumerate((original, other)):
+        for side, picture in enumerate((original, pair.other)):
             _linearise(picture[source_row], space.linear, background, scratch.light[0, 3 * side :])
+        if len(pair.residual):
+            fine = pair.residual[source_row]
+            _add_residual(original[source_row], fine, space.linear, scratch.light[0])
         y, (height, width) = source_row, original.shape
         for scale in range(len(wanted)):
             light, last = scratch.light[scale], y == height - 1
@@ -163,9 +186,9 @@ def compare(
             for number in range(3):
                 if wanted[scale, number]:
                     ring, totals = scratch.rings[3 * scale + number], sums[3 * scale + number]
-                    _remember(light, width, number, ring[y % RING], ring[RING + y % RING])
+                    _store_channel(light, width, number, ring[y % RING], ring[RING + y % RING])
                     for ready in range(max(0, y - RADIUS), height if last else y - RADIUS + 1):
-                        _compare_row(ring, ready, height, width, window, scratch.moments, totals)
+                        _compare_row(pair, ring, ready, height, width, window, moments, totals)
             if y % 2 == 0 and not last:
                 break
             y, height, width = y // 2, (height + 1) // 2, (width + 1) // 2

@@ -35,9 +35,11 @@ def map_nearest(pixels: np.ndarray, target: Target, jobs: int) -> np.ndarray:
     return indices
 
 
-def map_dithered(
+def remap_dithered(
     pixels: np.ndarray, target: Target, method: str, strength: float, jobs: int
 ) -> np.ndarray:
+    if method == "none":
+        return map_nearest(pixels, target, jobs)
     indices, width = np.empty(pixels.shape, np.uint8), pixels.shape[1]
     corners = project(_CORNERS, target.space)
     bounds = np.stack([corners.min(axis=1), corners.max(axis=1)])

@@ -10,14 +10,14 @@ import numpy as np
 from quantize.clustering.grid import typical_gap
 from quantize.colour.spaces import SPACES
 from quantize.jit.simd import WIDTH, padded
-from quantize.kernels import deflate_blocks, literals, optimal_parse, rd_remap
+from quantize.kernels import literals, optimal_parse, rd_remap
 from quantize.kernels.histogram import Weights
 from quantize.kernels.literals import Entries, Row
 from quantize.kernels.optimal_parse import Prices, Search
 from quantize.kernels.rd_remap import Shaping, Work
-from quantize.mapping.target import Target, per_byte
-from quantize.pixels import OPAQUE, is_opaque, pack
-from quantize.threads import STRIP_PIXELS, parallel_map, strips
+from quantize.mapping.target import Target
+from quantize.pixels import OPAQUE, is_opaque, pack, per_byte
+from quantize.threads import parallel_map, parse_strips
 
 _PRICES = Prices(
     run=6.5, above=4.4, elsewhere=8.0, length=2.1, literal=5.7, surprise=0.45, hopeless=10.0
@@ -33,48 +33,45 @@ _MOST_CHROMA = 0.72  # Passing on more would sprinkle a coarse palette's brighte
 _HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
 # Error that the palette cannot pay off would pile up and come out as speckle, so it is capped.
 _LIMIT, _LIMIT_PER_GAP = 12.0, 0.6
-_LEAST_SPLIT = 300_000
-_BLOCK_TOKENS = 1 << 14  # Symbols that share a Huffman code.
 
 
-class Terms(NamedTuple):
-    """The bargain between looks and bytes."""
+class CostParameters(NamedTuple):
+    """Parameters of the cost D + lambda R."""
 
-    rate: float  # Lambda: the weighted squared error that is worth one bit.
+    lambda_: float  # The weighted squared error that is worth one bit.
     diffusion: float  # The share of error that is passed on.
-    lanes: int  # Copies from afar that are followed at once.
-    flatness: float  # The share of the picture that is flat, where tokens are cheaper.
-    deflated: bool  # Whether the copies will be stored as they are chosen.
+    far_matches: int  # How many matches from the hash table are followed at once.
+    flat_share: float  # Of the picture. Tokens are cheaper where it is flat.
 
 
-def map_economically(
-    pixels: np.ndarray, target: Target, weights: Weights, terms: Terms, jobs: int
-) -> tuple[np.ndarray, list[bytes]]:
-    """Indices, and the deflate blocks of their PNG rows if a pixel takes a whole byte."""
+def remap_for_size(
+    pixels: np.ndarray, target: Target, weights: Weights, parameters: CostParameters, jobs: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Indices, and for each byte of their PNG rows the distance of its match, or 0."""
     height, width = pixels.shape
     stream, pins = np.empty((height, width + 1), np.uint8), target.pins()
+    distances = np.empty(stream.shape, np.uint16)
     alpha = not is_opaque(target.palette)
     entries, origin, unit = _entries(target)
-    luma = np.multiply(_LUMA_TAPS, terms.diffusion)
-    chroma = np.multiply(_CHROMA_TAPS, min(terms.diffusion, _MOST_CHROMA))
+    luma = np.multiply(_LUMA_TAPS, parameters.diffusion)
+    chroma = np.multiply(_CHROMA_TAPS, min(parameters.diffusion, _MOST_CHROMA))
     taps = np.array([luma, chroma, chroma, luma], np.float32)
     gains = _GAINS if target.space is SPACES["weighted"] else np.ones(4)
     shaping = Shaping(
-        gains=(gains / terms.rate**0.5).astype(np.float32),
+        gains=(gains / parameters.lambda_**0.5).astype(np.float32),
         origin=origin,
         unit=unit,
         above=taps[:, 1:].copy(),
         limit=max(_LIMIT, _LIMIT_PER_GAP * typical_gap(target.features)),
         hashing=_HASH_STEPS.astype(np.float32),
         guarded=alpha or bool((pins.numbers >= 0).any()),
-        solid=alpha and target.solid,
+        solid=alpha and target.has_opaque,
     )
     packing = per_byte(len(target.palette))
-    deflated = terms.deflated and packing == 1
-    pairs = zip(_PRICES if terms.lanes else _HASTY_PRICES, _FLAT_PRICES, strict=True)
-    prices = Prices(*(usual + (flat - usual) * terms.flatness for usual, flat in pairs))
+    pairs = zip(_PRICES if parameters.far_matches else _HASTY_PRICES, _FLAT_PRICES, strict=True)
+    prices = Prices(*(usual + (flat - usual) * parameters.flat_share for usual, flat in pairs))
 
-    def work(rows: slice) -> bytes:
+    def work(rows: slice) -> None:
         def planes(count: int) -> np.ndarray:
             return np.zeros((count, padded(width) + 2 * WIDTH), np.float32)
 
@@ -87,10 +84,7 @@ def map_economically(
         counts[256] = 2 * len(target.palette)
         scratch = Work(planes(4), planes(4), planes(2) + 1, planes(4), counts)
         own = entries._replace(bits=entries.bits.copy())
-        search, distances = (
-            _search(prices, width, len(flat), terms.lanes, packing),
-            np.empty(len(flat), np.uint16),
-        )
+        search = _search(prices, width, len(flat), parameters.far_matches, packing)
         rd_remap.remap_rows(
             pixels[rows],
             rows.start,
@@ -103,17 +97,11 @@ def map_economically(
             row,
             scratch,
             flat,
-            distances,
+            distances[rows].reshape(-1),
         )
-        return _deflate(flat, distances) if deflated else b""
 
-    blocks = parallel_map(work, strips(pixels, _strip_size(pixels.size)), jobs)
-    return stream[:, 1:], blocks if deflated else []
-
-
-def _strip_size(pixels: int) -> int:
-    """No copy reaches out of a strip, so each costs bytes. Two are worth it quite early."""
-    return min(max(_LEAST_SPLIT, pixels * 2 // 3), STRIP_PIXELS)
+    parallel_map(work, parse_strips(pixels), jobs)
+    return stream[:, 1:], distances
 
 
 def _entries(target: Target) -> tuple[Entries, np.ndarray, np.ndarray]:
@@ -142,14 +130,3 @@ def _search(prices: Prices, width: int, positions: int, lanes: int, packing: int
         history=np.zeros(history, np.int32),
         places=np.full((lanes + WIDTH) << rd_remap.HASH_BITS, -2 * optimal_parse.WINDOW, np.int32),
     )
-
-
-def _deflate(stream: np.ndarray, distances: np.ndarray) -> bytes:
-    coder = deflate_blocks.Coder(
-        tokens=np.empty(_BLOCK_TOKENS, np.int32),
-        header=np.empty(deflate_blocks.SYMBOLS, np.int32),
-        tables=np.empty((deflate_blocks.TABLES, 2 * deflate_blocks.SYMBOLS), np.int32),
-        state=np.zeros(3, np.int64),
-        output=np.empty(2 * len(stream) + 1024, np.uint8),  # No byte takes more than 15 bits.
-    )
-    return coder.output[: deflate_blocks.write(stream, distances, coder)].tobytes()

@@ -17,7 +17,7 @@ class Target(NamedTuple):
     palette: np.ndarray  # Packed pixels.
     space: Space
     pinned: np.ndarray  # Colours that take their own entry, if they have one, and pass on no error.
-    plain: np.ndarray = NO_COLOURS  # The same, but with none they take the nearest.
+    undithered: np.ndarray = NO_COLOURS  # The same, but with none they take the nearest.
 
     @property
     def features(self) -> np.ndarray:
@@ -25,14 +25,17 @@ class Target(NamedTuple):
         return project(self.palette, self.space).T
 
     @property
-    def solid(self) -> bool:
+    def has_opaque(self) -> bool:
         """Whether there is an entry to keep opaque pixels opaque."""
         return bool(self.palette.max() >= OPAQUE)
 
     def pins(self) -> Table:
         """Wholly transparent pixels are always pinned."""
         chosen = among(self.palette, self.pinned) | (self.palette >> 24 == 0)
-        strays, numbers = self.plain[~among(self.plain, self.palette)], np.flatnonzero(chosen)
+        strays, numbers = (
+            self.undithered[~among(self.undithered, self.palette)],
+            np.flatnonzero(chosen),
+        )
         if len(strays):
             nearest = assign(project(strays, self.space), self.features, self._floor)[0]
             numbers = np.append(numbers, nearest)
@@ -43,9 +46,4 @@ class Target(NamedTuple):
 
     @property
     def _floor(self) -> float:
-        return 0.0 if self.solid else np.inf
-
-
-def per_byte(entries: int) -> int:
-    """How many pixels of a palette with so many entries fit in a byte."""
-    return next(count for count in (8, 4, 2, 1) if entries <= 1 << 8 // count)
+        return 0.0 if self.has_opaque else np.inf

@@ -1,16 +1,14 @@
 """`quantize.find_outliers`."""
 
 import dataclasses
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from quantize.errors import InputError, NotAnImageError, naming
+from quantize.errors import InputError, naming
+from quantize.formats.decoding.collections import read_pictures
 from quantize.formats.decoding.reader import ImageLike, read_picture
 from quantize.formats.palettes.files import is_palette, read_palette
 from quantize.formats.picture import Picture
@@ -18,7 +16,9 @@ from quantize.formats.profiles import in_srgb
 from quantize.kernels import mahalanobis
 from quantize.kernels.mahalanobis import Model
 from quantize.kernels.modes import CELLS
-from quantize.options import OutlierOptions, is_path
+from quantize.lazy import lazy
+from quantize.options import OutlierOptions, ReferenceOptions
+from quantize.options.base import with_options
 from quantize.outliers import overlays
 from quantize.outliers.model import Normal, fit_reference, fit_robustly, from_palette, score_pixels
 from quantize.outliers.modes import Cells, Histogram, find_islands, gaps_from
@@ -45,7 +45,7 @@ class Outliers:
         """The share of all pixels."""
         return np.count_nonzero(self.mask) / self.mask.size
 
-    @cached_property
+    @lazy
     def regions(self) -> list[Region]:
         return find_regions(self.mask, self.score, self._pixels)
 
@@ -56,24 +56,25 @@ class Outliers:
         return overlays.draw_heat(self.score, self.threshold)
 
 
-def find_outliers(image: ImageLike, **options: Any) -> Outliers:
+@with_options(OutlierOptions)
+def find_outliers(image: ImageLike, options: OutlierOptions) -> Outliers:
     """Flag pixels whose colour does not belong. The keywords are those of `quantize outliers`."""
-    settings = OutlierOptions(**options)
     with naming(image):
-        picture = read_picture(image, settings)
-    return inspect(picture, settings)
+        picture = read_picture(image, options)
+    return inspect(picture, options)
 
 
-def learn_reference(reference: Any, **options: Any) -> Normal:
+@with_options(ReferenceOptions)
+def learn_reference(reference: Any, options: ReferenceOptions) -> Normal:
     """Learn once from known-good images or a palette, to pass as `reference` many times."""
-    return normal_of(OutlierOptions(**{**options, "reference": reference}))
+    return normal_of(reference, options)
 
 
 def inspect(picture: Picture, options: OutlierOptions) -> Outliers:
     pixels = in_srgb(picture).pixels
     cells = Histogram().add(pixels).cells()
     if options.reference is not None:
-        normal = normal_of(options)
+        normal = normal_of(options.reference, options)
         gaps = gaps_from(cells, normal.known) if normal.known else None
     elif len(cells.numbers):
         tiny, gaps = find_islands(cells)
@@ -112,30 +113,15 @@ def _score(pixels: np.ndarray, model: Model, space: str, jobs: int) -> np.ndarra
     return scores
 
 
-def normal_of(options: OutlierOptions) -> Normal:
-    """What `options.reference` says is normal."""
-    if isinstance(options.reference, Normal):
-        return options.reference
-    if is_palette(options.reference):
-        return from_palette(read_palette(options.reference, options), options)
+def normal_of(reference: Any, options: ReferenceOptions) -> Normal:
+    """What a reference says is normal."""
+    if isinstance(reference, Normal):
+        return reference
+    if is_palette(reference):
+        return from_palette(read_palette(reference, options), options)
     histogram = Histogram()
-    for picture in _pictures(options.reference, options):
+    for picture in read_pictures(reference, "reference", options, options.hidden):
         histogram.add(in_srgb(picture).pixels)
     if not len((cells := histogram.cells()).numbers):
         raise InputError("the reference has no image with visible pixels")
     return fit_reference(cells, options)
-
-
-def _pictures(source: Any, options: OutlierOptions) -> Iterator[Picture]:
-    if isinstance(source, list | tuple):
-        for one in source:
-            yield from _pictures(one, options)
-    elif is_path(source) and Path(source).is_dir():
-        for path in filter(Path.is_file, Path(source).rglob("*")):
-            try:
-                yield from _pictures(path, options)
-            except NotAnImageError:
-                continue
-    else:
-        with naming(f"reference {source}" if is_path(source) else "reference"):
-            yield read_picture(source, options.replaced(page=None))

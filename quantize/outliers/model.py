@@ -8,7 +8,7 @@ import numpy as np
 
 from quantize.clustering import core
 from quantize.clustering.core import Points
-from quantize.clustering.elbow import auto_k
+from quantize.clustering.elbow import palette_size
 from quantize.clustering.grid import assign
 from quantize.clustering.summary import from_histogram
 from quantize.colour.spaces import SPACES, project, to_pixels
@@ -16,7 +16,7 @@ from quantize.jit.simd import padded
 from quantize.kernels import mahalanobis
 from quantize.kernels.mahalanobis import CHUNK, Model
 from quantize.kernels.modes import CELLS
-from quantize.options import OutlierOptions
+from quantize.options import ReferenceOptions
 from quantize.outliers.modes import Cells
 from quantize.pixels import OPAQUE
 
@@ -51,7 +51,7 @@ def score_pixels(
     )
 
 
-def fit_robustly(cells: Cells, options: OutlierOptions) -> Normal:
+def fit_robustly(cells: Cells, options: ReferenceOptions) -> Normal:
     """From a picture that may itself have blemishes, less its tiny islands."""
     points = _points(cells, cells.counts, options)
     centroids = _centroids(cells, points, options)
@@ -63,7 +63,7 @@ def fit_robustly(cells: Cells, options: OutlierOptions) -> Normal:
     return Normal(model, options.space, float(np.clip(_MARGIN * tail, *_THRESHOLDS)))
 
 
-def fit_reference(cells: Cells, options: OutlierOptions) -> Normal:
+def fit_reference(cells: Cells, options: ReferenceOptions) -> Normal:
     points = _points(cells, cells.counts**_REFERENCE_POWER, options)
     labels = assign(points.planes, _centroids(cells, points, options))[0]
     model = _model(points, labels, np.full(len(labels), True), options)
@@ -71,7 +71,7 @@ def fit_reference(cells: Cells, options: OutlierOptions) -> Normal:
     return Normal(model, options.space, max(_REFERENCE_MARGIN * tail, _THRESHOLDS[0]), cells)
 
 
-def from_palette(palette: np.ndarray, options: OutlierOptions) -> Normal:
+def from_palette(palette: np.ndarray, options: ReferenceOptions) -> Normal:
     """Each colour is a cluster of the least spread."""
     count = len(palette)
     points = Points(project(palette | OPAQUE, SPACES[options.space]), np.ones(count, np.float32))
@@ -82,21 +82,21 @@ def from_palette(palette: np.ndarray, options: OutlierOptions) -> Normal:
     )
 
 
-def _points(cells: Cells, weights: np.ndarray, options: OutlierOptions) -> Points:
+def _points(cells: Cells, weights: np.ndarray, options: ReferenceOptions) -> Points:
     return Points(project(cells.colours, SPACES[options.space]), weights.astype(np.float32))
 
 
-def _centroids(cells: Cells, points: Points, options: OutlierOptions) -> np.ndarray:
+def _centroids(cells: Cells, points: Points, options: ReferenceOptions) -> np.ndarray:
     k = options.colors
     if not isinstance(k, int):
         flats = cells.colours[:0], np.empty(0)
-        k = auto_k(from_histogram(cells.colours, cells.counts, flats, options.seed), options)
+        k = palette_size(from_histogram(cells.colours, cells.counts, flats, options.seed), options)
     brief = options.replaced(max_iter=options.max_iter or 4 * options.effort)
     return core.cluster(points, points, min(k, len(points.weights)), brief).centroids
 
 
 def _model(
-    points: Points, labels: np.ndarray, chosen: np.ndarray, options: OutlierOptions
+    points: Points, labels: np.ndarray, chosen: np.ndarray, options: ReferenceOptions
 ) -> Model:
     """The mean and covariance of the chosen points of each cluster that has any."""
     planes, weights = points.planes[:3, chosen].astype(float), points.weights[chosen].astype(float)
@@ -117,7 +117,7 @@ def _model(
     return Model(whitening, colours, noise, np.zeros(CELLS, np.float32), 1.0)
 
 
-def _cell_scores(cells: Cells, model: Model, options: OutlierOptions) -> np.ndarray:
+def _cell_scores(cells: Cells, model: Model, options: ReferenceOptions) -> np.ndarray:
     scores = np.empty(len(cells.colours), np.float32)
     score_pixels(cells.colours, model, options.space, np.empty(len(scores), np.uint8), scores)
     return scores

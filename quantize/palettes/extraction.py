@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from quantize.atomic import write_atomically
-from quantize.clustering.elbow import auto_k
-from quantize.clustering.palette import fit_palette
+from quantize.clustering.elbow import palette_size
+from quantize.clustering.palette import fit_entries
 from quantize.clustering.pooling import Contribution, Pool, contribution
-from quantize.clustering.summary import Colours, seen_colours
+from quantize.clustering.summary import ColourSummary, summarise_visible
 from quantize.colour.spaces import SPACES
 from quantize.errors import naming
 from quantize.formats.decoding.reader import ImageLike, read_picture
@@ -21,6 +21,7 @@ from quantize.formats.profiles import in_srgb
 from quantize.mapping.dither import map_nearest
 from quantize.mapping.target import Target
 from quantize.options import PALETTE_FORMATS, OutlierOptions, PaletteOptions, format_named
+from quantize.options.base import with_options
 from quantize.outliers.detection import inspect
 from quantize.pixels import OPAQUE, is_opaque, pack_colours, to_hex, unpack
 from quantize.threads import strips
@@ -52,31 +53,30 @@ class Palette:
         write_atomically(Path(path), self.to_bytes(kind, Path(path).stem))
 
 
-def extract_palette(image: ImageLike | Iterable[ImageLike], **options: Any) -> Palette:
+@with_options(PaletteOptions)
+def extract_palette(image: ImageLike | Iterable[ImageLike], options: PaletteOptions) -> Palette:
     """The colours of an image and their shares. Several images give one shared palette."""
-    options.pop("shared_palette", None)
-    settings = PaletteOptions(**options)
     if not isinstance(image, list | tuple | Iterator):
         with naming(image):
-            return palette_of(read_pixels(image, settings), settings)
+            return palette_of(read_pixels(image, options), options)
     pool = Pool()
     for one in image:
         with naming(one):
-            pool.add(contribute(read_pixels(one, settings), settings))
-    return pooled_palette(pool, settings)
+            pool.add(contribute(read_pixels(one, options), options))
+    return pooled_palette(pool, options)
 
 
 def palette_of(pixels: np.ndarray, options: PaletteOptions) -> Palette:
-    entries = _fit(seen_colours(pixels, options), options)
+    entries = _fit(summarise_visible(pixels, options), options)
     return _ranked(entries, _areas(pixels, entries, options))
 
 
 def contribute(pixels: np.ndarray, options: PaletteOptions) -> Contribution:
-    return contribution(seen_colours(pixels, options))
+    return contribution(summarise_visible(pixels, options))
 
 
 def pooled_palette(pool: Pool, options: PaletteOptions) -> Palette:
-    entries, (colours, areas) = _fit(pool.colours(options.seed), options), pool.areas()
+    entries, (colours, areas) = _fit(pool.summary(options.seed), options), pool.areas()
     if not len(colours):
         return _ranked(entries, np.zeros(len(entries)))
     labels = map_nearest(colours[None], _target(entries, options), 1)[0]
@@ -95,9 +95,13 @@ def read_pixels(image: Any, options: PaletteOptions) -> np.ndarray:
     return np.where(found.mask.reshape(picture.pixels.shape), np.uint32(0), picture.pixels)
 
 
-def _fit(colours: Colours, options: PaletteOptions) -> np.ndarray:
-    k = options.colors if isinstance(options.colors, int) else auto_k(colours, options)
-    return fit_palette(colours, k, options, pack_colours(options.keep))
+def _fit(colours: ColourSummary, options: PaletteOptions) -> np.ndarray:
+    k = (
+        options.colors
+        if isinstance(options.colors, int)
+        else palette_size(colours, options, len(options.keep))
+    )
+    return fit_entries(colours, k, options, pack_colours(options.keep))
 
 
 def _target(entries: np.ndarray, options: PaletteOptions) -> Target:

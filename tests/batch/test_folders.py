@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from quantize.atomic import replace_source
 from quantize.batch import budget
 from tests.samples import animated, decoded, encoded, moving_square, opened, photo, tree, write
 
@@ -13,7 +14,7 @@ def statuses(ran):
     return {Path(record["input"]).as_posix(): record["status"] for record in ran.records}
 
 
-def test_f1_a_tree_is_mirrored(cli):
+def test_a_tree_is_mirrored(cli):
     for name in ("a/x.png", "b/x.png", "é 1.PNG"):
         write(f"in/{name}", photo())
     write("in/b/x.jpg", encoded(photo(seed=1), "JPEG", quality=100, subsampling=0))
@@ -34,7 +35,7 @@ def test_f1_a_tree_is_mirrored(cli):
 @pytest.mark.parametrize(
     "options", [[], ["--quality", 60], ["-k", "auto"], ["--shared-palette"], ["--max-size", "3KB"]]
 )
-def test_f2_in_place_changes_nothing_the_second_time(cli, options):
+def test_in_place_changes_nothing_the_second_time(cli, options):
     write("in/a.png", photo()).chmod(0o640)
     write("in/b.gif", animated(moving_square(), "GIF"))
     write("in/c.webp", encoded(photo(), "WEBP", lossless=True))
@@ -147,3 +148,38 @@ def test_pixels_in_flight_are_bounded():
             step(thread)
     assert len(peaks) == len(sizes)
     assert all(len(peak) == 1 or sum(peak) <= budget.PIXELS_IN_FLIGHT for peak in peaks)
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_force_follows_no_link_to_another_input(cli, link):
+    write("in/a.png", photo())
+    write("in/b.png", photo(seed=1))
+    before = tree("in")
+    os.mkdir("out")
+    link(os.path.abspath("in/b.png"), "out/a.png")
+    ran = cli("compress", "in", "-o", "out", "--force")
+    assert (ran.code, tree("in")) == (1, before)
+    assert "would replace the input in/b.png" in ran.errors[0]
+
+
+def test_a_report_is_replaced_only_by_force(cli):
+    write("in/a.png", photo())
+    report = write("in/r.html", b"precious")
+    assert cli("compress", "in", "--report", report, "--skip-existing").code == 0
+    assert report.read_bytes() == b"precious"
+    assert cli("compress", "in", "--report", report, "--force").code == 0
+    assert b"a.png" in report.read_bytes()
+
+
+def test_wildcards_that_the_shell_has_left_are_expanded(cli):
+    for name in ("a[1].png", "b.png", "c.bmp"):
+        write(name, photo(8, 8))
+    assert list(statuses(cli("palette", "*.png", "--json", "-j", 1))) == ["a[1].png", "b.png"]
+    assert list(statuses(cli("palette", "a[1].*", "--json"))) == ["a[1].png"]
+    assert "No such file" in cli("palette", "*.gif").errors[0]
+
+
+def test_a_sweep_spares_a_write_that_is_under_way(cli):
+    path = write("in/a.png", b"old")
+    replace_source(path, b"new", lambda: cli("palette", "in"))
+    assert tree("in") == {"a.png": b"new"}

@@ -1,5 +1,6 @@
 """Real signals, real processes and a real limit on what can be written."""
 
+import contextlib
 import json
 import os
 import signal
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -82,37 +84,90 @@ def test_a_disk_that_takes_no_more(tmp_path):
     assert finished(tmp_path / "in", tmp_path / "out") == whole
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """A scheduler's address and two worker processes, all on loopback."""
-    card, started = tmp_path / "scheduler.json", []
+@pytest.mark.parametrize("buffering", ["", "1"])
+def test_a_stream_that_takes_no_more(tmp_path, buffering):
+    import resource
 
-    def start(role, *arguments):
-        command = [
-            sys.executable,
-            "-m",
-            f"distributed.cli.dask_{role}",
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-        ]
-        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", card, *arguments]
-        started.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+    with open(tmp_path / "out.png", "wb") as output:
+        run = subprocess.run(
+            [*COMMAND, "compress", IMAGES / "scene.png", "-o", "-"],
+            stdout=output,
+            stderr=subprocess.PIPE,
+            env={**os.environ, "PYTHONUNBUFFERED": buffering},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+        )
+    assert (run.returncode, run.stderr) == (1, b"quantize: File too large\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+def test_a_killed_worker_ends_the_run(tmp_path):
+    for number in range(200):
+        write(tmp_path / f"in/{number}.png", (IMAGES / "scene.png").read_bytes())
+    run = under_way(tmp_path / "in", "-o", tmp_path / "out", "-j", "2")
+    children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+    os.kill(int(children[0]), signal.SIGKILL)
+    errors = run.communicate(timeout=30)[1].splitlines()
+    assert (run.returncode, len(errors), b"a worker was killed" in errors[0]) == (1, 1, True)
+
+
+@contextlib.contextmanager
+def started_cluster(folder, workers, **settings):
+    """A scheduler's address and its processes, the scheduler first, all on loopback."""
+    card, started = folder / "scheduler.json", []
+
+    def start(role, *arguments, **settings):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", "--host", "127.0.0.1"]
+        command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command += ["--scheduler-file", card, *arguments]
+        environment = {**os.environ, **settings}
+        started.append(
+            subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL, env=environment)
+        )
 
     try:
         start("scheduler", "--port", "0")
-        for _ in range(2):
-            start("worker", "--nthreads", "1", "--no-nanny")
+        for _ in range(workers):
+            start("worker", "--nthreads", "1", "--no-nanny", **settings)
         from distributed import Client
 
         with Client(scheduler_file=str(card), timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
+            client.wait_for_workers(workers, timeout=60)
             address = client.scheduler.address
-        yield address, started[1:]
+        yield address, started
     finally:
         for process in started:
             process.kill()
             process.wait()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with started_cluster(tmp_path, 2) as (address, processes):
+        yield address, processes[1:]
+
+
+@pytest.mark.parametrize(("victim", "cause"), [(0, b"lost the scheduler"), (1, b"no workers")])
+def test_a_dead_cluster_gets_one_line(tmp_path, victim, cause):
+    for number in range(200):
+        write(tmp_path / f"in/{number}.png", (IMAGES / "scene.png").read_bytes())
+    with started_cluster(tmp_path, 1) as (address, processes):
+        run = under_way(tmp_path / "in", "-o", tmp_path / "out", "--scheduler", address)
+        processes[victim].kill()
+        (line,) = run.communicate(timeout=30)[1].splitlines()
+    assert (run.returncode, cause in line) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("package", "cause"),
+    [(b"raise ImportError('absent')", b"lacks"), (b"__version__ = '0.0'", b"has quantize 0.0")],
+)
+def test_a_worker_with_other_code_gets_one_line(tmp_path, package, cause):
+    write(tmp_path / "other/quantize/__init__.py", package)
+    with started_cluster(tmp_path, 1, PYTHONPATH=str(tmp_path / "other")) as (address, _):
+        command = [*COMMAND, "palette", IMAGES / "logo.png", "--scheduler", address]
+        run = subprocess.run(command, capture_output=True, timeout=30)
+    (line,) = run.stderr.splitlines()
+    assert (run.returncode, cause in line) == (1, True)
 
 
 def test_a_cluster_gives_the_same_bytes_and_survives_a_lost_worker(

@@ -1,5 +1,3 @@
-import html
-import json
 import re
 from pathlib import Path
 
@@ -7,30 +5,23 @@ import pytest
 
 from quantize.batch.tasks import Outcome
 from quantize.cli.page import Page
-from tests.browser import needs_chromium, visit
 from tests.samples import IMAGES, photo, write
 
-pytestmark = needs_chromium
 HOSTILE = "<img src=x onerror=document.title='run'><!--<script>&amp;.png"
 
 
-def asked(page, script):
-    """What a script returns, when it is run in the page after the page's own."""
-    answer = f"JSON.stringify((() => {{{script}}})())"
-    probe = f"<script>onload = () => {{ document.body.textContent = {answer} }}</script>"
-    shown = visit(
-        write(page.resolve().with_name("probed.html"), page.read_bytes() + probe.encode()),
-        "--dump-dom",
-    )
-    return json.loads(html.unescape(re.search(r"<body>(.*)</body>", shown, re.DOTALL)[1]))
+def asked(page, report, script):
+    page.goto(report.resolve().as_uri())
+    return page.evaluate(f"() => {{{script}}}")
 
 
-def test_the_table_sorts_the_slider_moves_and_names_stay_text(cli):
+def test_the_table_sorts_the_slider_moves_and_names_stay_text(cli, page):
     write(f"in/{HOSTILE}", photo(40, 40))
     write("in/b.png", photo())
     write("in/c.png", b"bad")
     cli("compress", "in", "--report", "report.html")
     names, resorted, clip, widths, title = asked(
+        page,
         Path("report.html"),
         """
         const names = () => [...find("tbody").rows].map(row => row.cells[0].textContent);
@@ -49,14 +40,14 @@ def test_the_table_sorts_the_slider_moves_and_names_stay_text(cli):
 
 
 @pytest.mark.parametrize(("command", "chips"), [("palette", 8), ("outliers", 4)])
-def test_swatches_and_overlays(cli, command, chips):
+def test_swatches_and_overlays(cli, page, command, chips):
     cli(command, IMAGES / "fabric.png", "-o", "out", "--report", "report.html")
     script = 'return [document.querySelectorAll(".chip").length, document.images[0].naturalWidth]'
-    assert asked(Path("report.html"), script) == [chips, 450]
+    assert asked(page, Path("report.html"), script) == [chips, 450]
 
 
-def test_ten_thousand_files(tmp_path):
-    page = Page("compress", 10_000)
+def test_ten_thousand_files(page, tmp_path):
+    report = Page("compress", 10_000)
     for number in range(10_000):
         record = {
             "input": f"{number:05}.png",
@@ -64,11 +55,11 @@ def test_ten_thousand_files(tmp_path):
             "bytes_in": 9000,
             "bytes_out": number,
         }
-        page.add(Outcome(record, previews=[bytes(15_000)] * 2))
-    path = write(tmp_path / "report.html", page.render([]))
+        report.add(Outcome(record, previews=[bytes(15_000)] * 2))
+    path = write(tmp_path / "report.html", report.render([]))
     assert path.stat().st_size < 40_000_000
     script = """
     find("#forth").click();
     return [find("tbody").rows.length, find("td").textContent, find("#range").textContent];
     """
-    assert asked(path, script) == [100, "00100.png", "101\u2013200 of 10000"]
+    assert asked(page, path, script) == [100, "00100.png", "101\u2013200 of 10000"]

@@ -68,7 +68,7 @@ def test_it_says_why_it_stopped():
 def test_weights_equal_repeats():
     _, points = blobs(each=30)
     weights = np.arange(len(points)) % 4
-    weighted = quantize.kmeans(points, 4, weights=weights)
+    weighted = quantize.kmeans(points, 4, weights)
     assert weighted.inertia == pytest.approx(
         quantize.kmeans(points.repeat(weights, axis=0), 4).inertia
     )

@@ -28,7 +28,7 @@ def delays_of(data):
 @pytest.mark.parametrize("source", SETTINGS)
 @pytest.mark.parametrize("target", [None, "gif", "png", "webp"])
 @pytest.mark.parametrize("dither", ["auto", "floyd-steinberg"])
-def test_f5_frames_delays_and_loop_are_kept_and_nothing_shimmers(source, target, dither):
+def test_frames_delays_and_loop_are_kept_and_nothing_shimmers(source, target, dither):
     data = animated(moving_square(), source, duration=DELAYS, loop=0, **SETTINGS[source])
     result = quantize.compress(data, colors=32, format=target, dither=dither)
     output, before = result.to_bytes(), frames_of(data)

@@ -1,23 +1,22 @@
 """Real files. They run where QUANTIZE_CORPUS names the folder that holds them."""
 
+import importlib.util
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import quantize
 from quantize.formats.decoding.reader import read_picture
+from quantize.formats.scrubbing.files import scrubbed
 from quantize.options import ImageOptions
-from quantize.pixels import unpack
-from tests.browser import needs_chromium, visit
+from tests.files import read
 from tests.samples import blurred, decoded, error, frames_of, opened, over, visible, write
 
 NOT_FOR_BROWSERS = (".heic", ".heif", ".tif", ".tiff", ".tga", ".txt", "")
 HDR = "libavif_seine_hdr_rec2020.avif"
 SIDE = 96
-
-
-def read(source):
-    return unpack(read_picture(source, ImageOptions()).frames)
+HAS_HEIC = any(map(importlib.util.find_spec, ("pi_heif", "pillow_heif")))
 
 
 def test_pngsuite(corpus):
@@ -44,7 +43,8 @@ def test_every_orientation_gives_the_upright_picture(corpus):
 
 def test_only_hdr_is_refused(corpus, cli):
     ran = cli("compress", corpus / "formats", corpus / "icc", "-o", "out", "--json", "--effort", 1)
-    (failure,) = [record for record in ran.records if record["status"] == "failed"]
+    failed = [record for record in ran.records if record["status"] == "failed"]
+    (failure,) = [record for record in failed if HAS_HEIC or "HEIC needs" not in record["error"]]
     assert failure["input"].endswith(HDR)
     assert "HDR" in failure["error"]
 
@@ -66,9 +66,8 @@ def test_real_animations(corpus, name):
     assert error(over(before, 128), over(after, 128)) < 3
 
 
-@needs_chromium
 @pytest.mark.parametrize("kind", ["png", "gif", "webp"])
-def test_chromium_draws_outputs_as_it_draws_their_inputs(corpus, kind, tmp_path):
+def test_chromium_draws_outputs_as_it_draws_their_inputs(corpus, kind, page, tmp_path):
     paths = [
         *(corpus / "icc").iterdir(),
         *(corpus / "formats").iterdir(),
@@ -95,11 +94,10 @@ def test_chromium_draws_outputs_as_it_draws_their_inputs(corpus, kind, tmp_path)
             f'<img src="{n}.img" width={SIDE} height={SIDE} style="float:left">'
             for n in range(len(paths))
         )
-        page = write(
-            folder / "page.html", f'<body style="margin:0;background:#888">{tags}'.encode()
-        )
-        visit(page, f"--screenshot={folder / 'shot.png'}", f"--window-size={10 * SIDE},{8 * SIDE}")
-        shots.append(opened(folder / "shot.png").convert("RGB"))
+        text = f'<body style="margin:0;background:#888">{tags}'
+        page.set_viewport_size({"width": 10 * SIDE, "height": 8 * SIDE})
+        page.goto(write(folder / "page.html", text.encode()).as_uri())
+        shots.append(opened(page.screenshot()).convert("RGB"))
     differences = {}
     for number, path in enumerate(paths):
         left, top = number % 10 * SIDE, number // 10 * SIDE
@@ -112,3 +110,20 @@ def test_chromium_draws_outputs_as_it_draws_their_inputs(corpus, kind, tmp_path)
     # Chromium takes another rendering intent for inks. Ignoring their profile would give 19.
     assert differences.pop("cmyk_swop.jpg") < 9
     assert {name: value for name, value in differences.items() if value > 4} == {}
+
+
+@pytest.mark.parametrize("strip", [False, True])
+def test_real_files_lose_their_metadata_and_no_pixel(corpus, strip):
+    for path in [*(corpus / "formats").iterdir(), *(corpus / "exif").iterdir()]:
+        try:
+            picture = read_picture(path, ImageOptions(), with_source=True)
+        except quantize.InputError:
+            continue
+        data = scrubbed(path.read_bytes(), picture.source.header.format, strip=strip)
+        again = read_picture(data, ImageOptions())
+        assert np.array_equal(again.frames, picture.frames), path
+        assert again.appearance == picture.appearance, path
+        assert b"GPSL" not in data, path
+        exif = Image.Exif()
+        exif.load(again.metadata.exif or b"")
+        assert set(exif) <= {274, 282, 283, 296} if strip else 0x8825 not in exif, path

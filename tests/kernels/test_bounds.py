@@ -14,7 +14,8 @@ def test_no_kernel_goes_out_of_bounds():
         "mapping",
         "outliers",
         "compression/test_properties.py",
-        "formats/test_truecolour.py",
+        "colour",
+        "formats/decoding/test_png.py",
     ]
     command = [
         sys.executable,

@@ -9,7 +9,7 @@ from quantize.options import DITHERS
 from tests.samples import decoded, encoded, noise, opened, photo, ramp, squared_distances, write
 
 
-def test_p1_the_plainest_pictures():
+def test_the_plainest_pictures():
     white = quantize.extract_palette(np.full((20, 20, 3), 255, np.uint8))
     assert (white.hex, white.shares.tolist()) == (["#ffffff"], [1])
     assert quantize.extract_palette(np.uint8([[[1, 2, 3]]])).hex == ["#010203"]
@@ -22,7 +22,7 @@ def test_p1_the_plainest_pictures():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_p2_shares(seed):
+def test_shares(seed):
     colours, shares = (
         np.array([[240, 240, 235], [20, 60, 160], [220, 30, 40], [30, 170, 60]]),
         [0.6, 0.3, 0.06, 0.04],
@@ -38,7 +38,7 @@ def test_p2_shares(seed):
 
 
 @pytest.mark.parametrize("dither", DITHERS)
-def test_p3_a_given_palette_stays_whole_and_in_order(dither, tmp_path):
+def test_a_given_palette_stays_whole_and_in_order(dither, tmp_path):
     palette = noise(1, 16)
     image = palette[0][np.random.default_rng(0).choice([1, 4, 5, 9, 15], (30, 30))]
     for given in (palette[0], write(tmp_path / "strip.png", palette)):
@@ -48,7 +48,7 @@ def test_p3_a_given_palette_stays_whole_and_in_order(dither, tmp_path):
 
 
 @pytest.mark.parametrize("dither", DITHERS)
-def test_p4_kept_colours_are_exact(dither):
+def test_kept_colours_are_exact(dither):
     image, keep = noise(96, 96), ["#E4002B", "#E6042D"]
     image[10:13, 10:13], image[50:53, 70:73] = (0xE4, 0, 0x2B), (0xE6, 4, 0x2D)
     for options in ({"colors": 16}, {"palette": ["#000", "#fff"]}):
@@ -60,11 +60,11 @@ def test_p4_kept_colours_are_exact(dither):
     assert {"#e4002b", "#e6042d"} < set(quantize.extract_palette(image, colors=16, keep=keep).hex)
 
 
-def test_p4_more_kept_colours_than_k_is_a_usage_error(cli):
+def test_more_kept_colours_than_k_is_a_usage_error(cli):
     assert cli("compress", "a.png", "-k", 1, "--keep", "#f00", "--keep", "#0f0").code == 2
 
 
-def test_p5_a_shared_palette_ignores_order_and_keeps_the_small_image(cli):
+def test_a_shared_palette_ignores_order_and_keeps_the_small_image(cli):
     images = [
         ramp(side, side, ink * 60, ink * 255)
         for side, ink in zip((32, 64, 512), np.eye(3), strict=True)
@@ -91,7 +91,7 @@ def test_a_full_pool_rounds_its_colours_whatever_the_order(monkeypatch):
 
 
 @pytest.mark.parametrize("level", [64, 128, 200])
-def test_p6_two_entries_keep_the_tone(level):
+def test_two_entries_keep_the_tone(level):
     grey = ramp(64, 256, [0] * 3, [255] * 3)
     result = quantize.compress(grey, colors=2)
     assert 0.35 < result.indices.mean() < 0.65

@@ -6,21 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from quantize.atomic import write_atomically
+from quantize.batch import replacing
 from quantize.batch.job import Item, Job
 from quantize.batch.previews import before_and_after
-from quantize.batch.tasks import IMAGE_SUFFIXES, Outcome, Task, unprocessed
-from quantize.clustering.pooling import Pool
-from quantize.compression.palette import Palettes, contribute, given_palette, shared_palette
-from quantize.compression.pipeline import compress_picture
-from quantize.compression.prepare import is_matted, must_strip, prepared
-from quantize.compression.result import Compressed, original_bytes
-from quantize.errors import BudgetError, OutputError
-from quantize.formats.decoding.reader import read_picture
-from quantize.formats.picture import Original, Picture
+from quantize.batch.tasks import IMAGE_SUFFIXES, SUFFIXES, Outcome, Task, unprocessed
+from quantize.clustering.pooling import Pool, contribution
+from quantize.compression.analyse import analyse
+from quantize.compression.candidate import Candidate
+from quantize.compression.constraints import given_palette
+from quantize.compression.original import check_budget, original_bytes, why_keep
+from quantize.compression.palette import shared_palette
+from quantize.compression.pipeline import quantise
+from quantize.compression.prepare import output_format, prepare
+from quantize.errors import AccessError, OutputError
+from quantize.formats.picture import Header, Picture, SourceFile
 from quantize.formats.profiles import in_srgb
 from quantize.options import FORMATS, CompressOptions
 from quantize.pixels import unpack
+
+Record = dict[str, Any]
 
 
 class CompressJob(Job[CompressOptions]):
@@ -29,13 +33,11 @@ class CompressJob(Job[CompressOptions]):
     def endings(self) -> tuple[str, ...]:
         return (f".{self.options.format or 'png'}",)
 
-    def outputs(self, item: Item) -> list[str]:
-        as_it_was = (
-            item.header.animated and self.options.format is None and item.header.format in FORMATS
-        )
-        if as_it_was and item.task.suffix:
-            return [item.task.namesake()]
-        return [item.output(f".{item.header.format}" if as_it_was else self.endings()[0])]
+    def outputs(self, task: Task, header: Header, page: str) -> list[str]:
+        as_it_was = header.frames > 1 and self.options.format is None and header.format in FORMATS
+        if as_it_was and task.suffix:
+            return [task.namesake()]
+        return [task.output(f".{header.format}" if as_it_was else self.endings()[0], page)]
 
     def existing(self, task: Task) -> tuple[list[str], bool]:
         found, whole = super().existing(task)
@@ -46,78 +48,100 @@ class CompressJob(Job[CompressOptions]):
                 return [namesake], True
         return found, whole
 
-    def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> dict[str, Any]:
-        picture, path = read_picture(item.content, options), self.outputs(item)[0]
-        original = _original(picture)
-        # One page cannot be kept as a file, nor can an original stand in for another format.
-        replaceable = original.pages == 1 and options.format in (None, original.format)
-        result = compress_picture(
-            picture if replaceable else picture._replace(original=None), options
-        )
-        if reason := _kept(result, original, options):
-            place, namesake = item.task.place, item.task.namesake()
-            if (place.mark and not place.file) or self._is_input(item.task, namesake):
-                return _kept_record(original, reason, None)
-            if original.pages > 1 or (place.file and not replaceable):
-                raise OutputError(f"{reason}, and the original cannot stand in for {path}")
-            data = original_bytes(picture, options)
-            outcome.files.append((namesake, data))
-            record = _kept_record(original, reason + _unstripped(picture, options), namesake)
-            return {**record, "bytes_out": len(data)}
-        outcome.files.append((path, result.to_bytes()))
-        return self._record(picture, result, path, outcome)
+    def possible_outputs(self, task: Task) -> list[str]:
+        own = [task.output(f".{kind}") for kind in FORMATS if not task.suffix]
+        return [*super().possible_outputs(task), task.namesake(), *own]
 
-    def merged(self, pages: list[dict[str, Any]]) -> dict[str, Any]:
+    def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
+        picture, source = _read(item, options)
+        (path,) = self.outputs_of(item)
+        result = quantise(picture, options.replaced(format=output_format(picture, options)))
+        if not (reason := why_keep(picture, options, result)):
+            outcome.files.append((path, result.data))
+            return self._record(picture, result, path, outcome)
+        check_budget(source.size, reason, options)
+        place, namesake = item.task.place, item.task.namesake()
+        beside_input = (place.mark and not place.file) or self._is_input(item.task, namesake)
+        if beside_input and options.metadata != "strip":
+            return _kept_record(source, reason, None)
+        of_another_format = options.format not in (None, source.header.format)
+        if source.data is None or (place.file and of_another_format):
+            raise OutputError(f"{reason}, and the original cannot stand in for {path}")
+        data = _checked_original(picture, source, options)
+        if beside_input and data == source.data:
+            return _kept_record(source, reason, None)
+        outcome.files.append((namesake, data))
+        return {**_kept_record(source, reason, namesake), "bytes_out": len(data)}
+
+    def merged(self, pages: list[Record]) -> Record:
         return {**super().merged(pages), "bytes_out": sum(page["bytes_out"] for page in pages)}
 
-    def _record(
-        self, picture: Picture, result: Compressed, path: str, outcome: Outcome
-    ) -> dict[str, Any]:
-        record: dict[str, Any] = {"output": path, "bytes_in": _original(picture).size}
-        record |= {"bytes_out": len(result.to_bytes()), "colors": len(result.palette)}
+    def _record(self, picture: Picture, result: Candidate, path: str, outcome: Outcome) -> Record:
+        assert picture.source is not None
+        record: Record = {"output": path, "bytes_in": picture.source.size}
+        record |= {"bytes_out": len(result.data), "colors": len(result.remapped.indexed.palette)}
         if self.policy.measured:
             record["psnr"] = round(result.psnr, 2) if math.isfinite(result.psnr) else None
         if self.options.quality is not None or self.options.min_quality is not None:
-            record["quality"] = round(result.quality, 2)
-            record["quality_reached"] = result.quality >= (self.options.quality or 0)
+            record["quality"] = round(result.score, 2)
+            record["quality_reached"] = result.score >= (self.options.quality or 0)
         if self.policy.preview:
             outcome.previews = before_and_after(picture, result, self.policy.preview)
         return record
 
 
 class InPlaceJob(CompressJob):
-    def outputs(self, item: Item) -> list[str]:
-        return [item.task.input]
+    by_page = False
+
+    def outputs(self, task: Task, header: Header, page: str) -> list[str]:
+        return [task.input]
 
     def existing(self, task: Task) -> tuple[list[str], bool]:
         return [], False
+
+    def possible_outputs(self, task: Task) -> list[str]:
+        return []
 
     def screen(self, task: Task) -> Outcome | None:
         if task.place.walked and task.verdict is None and os.path.islink(task.input):
             return unprocessed(task, "skipped", "a link, which may lead out of the folder")
         return super().screen(task)
 
-    def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> dict[str, Any]:
-        picture, path = read_picture(item.content, options), item.task.input
-        original = _original(picture)
+    def passes_over(self, task: Task, header: Header) -> str | None:
+        if reason := _misnamed(task, header):
+            if self.options.metadata == "strip" and task.suffix.lower() in IMAGE_SUFFIXES:
+                raise OutputError(f"{reason}, so it is not stripped unless it is named")
+            return reason
+        return None
 
-        def left(reason: str) -> dict[str, Any]:
-            return _kept_record(original, reason + _unstripped(picture, options), path)
-
-        if original.format not in FORMATS or options.format not in (None, original.format):
-            own, other = original.format.upper(), (options.format or "png").upper()
-            return left(f"a {own} cannot become a {other} in place")
-        options = options.replaced(format=original.format, metadata=options.metadata or "keep")
-        if _is_done(picture, options):
-            return left("it is a palette image already")
-        result = compress_picture(picture, options)
-        if reason := _kept(result, original, options):
-            return left(reason)
-        write_atomically(Path(self.policy.base, path), result.to_bytes(), durable=True)
-        return self._record(picture, result, path, outcome)
-
-    def merged(self, pages: list[dict[str, Any]]) -> dict[str, Any]:
-        return pages[0]
+    def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
+        options = options.replaced(metadata=options.metadata or "keep")
+        picture, source = _read(item, options, every_page=options.metadata == "strip")
+        path, result = item.task.input, None
+        if not (reason := why_keep(picture, options, None, in_place=True)):
+            result = quantise(picture, options.replaced(format=source.header.format))
+            if reason := why_keep(picture, options, result, in_place=True):
+                check_budget(source.size, reason, options)
+        if result and not reason:
+            data = result.data
+            replacing.verify(data, result.image, result.remapped.indexed, options)
+            record = self._record(picture, result, path, outcome)
+        else:
+            record = _kept_record(source, str(reason), path)
+            if source.data is None or options.metadata == "keep":
+                return record
+            if (data := _checked_original(picture, source, options)) == source.data:
+                return record
+            record = {"output": path, "bytes_in": source.size, "bytes_out": len(data)}
+            record |= {"colors": None, "psnr": None}
+        try:
+            replacing.replace(Path(self.policy.base, path), item.file.status, source, data)
+        except AccessError as error:
+            if options.metadata == "strip":
+                raise
+            outcome.previews = []
+            return {"status": "skipped", "reason": str(error)}
+        return record
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,10 +150,11 @@ class CompressSurvey(Job[CompressOptions]):
 
     in_place: bool = False  # Then a file that cannot be replaced has no say.
 
-    def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> dict[str, Any]:
-        if item.header.format in FORMATS or not self.in_place:
-            picture = prepared(in_srgb(read_picture(item.content, options)), options)
-            outcome.parts.append(contribute(picture, options))
+    def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
+        header = item.file.header
+        if not self.in_place or (header.format in FORMATS and not _misnamed(item.task, header)):
+            image = prepare(in_srgb(item.file.read(options)), options)
+            outcome.parts.append(contribution(analyse(image, options).colours))
         return {}
 
 
@@ -139,42 +164,33 @@ def with_palette(options: CompressOptions, pool: Pool | None) -> CompressOptions
     return options if palette is None else options.replaced(palette=unpack(palette), colors=None)
 
 
-def _original(picture: Picture) -> Original:
-    assert picture.original is not None
-    return picture.original
+def _misnamed(task: Task, header: Header) -> str | None:
+    """A search replaces no backup, nor any other file that is an image only by its content."""
+    if task.place.walked and task.suffix.lower() not in SUFFIXES[header.format]:
+        return "its suffix is not its format's"
+    return None
 
 
-def _kept(result: Compressed, original: Original, options: CompressOptions) -> str | None:
-    if result.kept and original.size > (options.max_size or original.size):
-        raise BudgetError(f"{result.kept} in {options.max_size:,} bytes")
-    return result.kept
+def _read(
+    item: Item, options: CompressOptions, *, every_page: bool = False
+) -> tuple[Picture, SourceFile]:
+    picture = item.file.read_with_source(options, every_page=every_page)
+    assert picture.source is not None
+    return picture, picture.source
 
 
-def _unstripped(picture: Picture, options: CompressOptions) -> str:
-    return "; its metadata is not stripped" if must_strip(picture, options) else ""
+def _checked_original(picture: Picture, source: SourceFile, options: CompressOptions) -> bytes:
+    if (data := original_bytes(source, options)) != source.data:
+        replacing.verify(data, picture, None, options)
+    return data
 
 
-def _kept_record(original: Original, reason: str, output: str | None) -> dict[str, Any]:
-    sizes = {"bytes_in": original.size, "bytes_out": original.size}
+def _kept_record(source: SourceFile, reason: str, output: str | None) -> Record:
+    record = {"status": "kept", "reason": reason, "output": output}
     return {
-        "status": "kept",
-        "reason": reason,
-        "output": output,
-        **sizes,
+        **record,
+        "bytes_in": source.size,
+        "bytes_out": source.size,
         "colors": None,
         "psnr": None,
     }
-
-
-def _is_done(picture: Picture, options: CompressOptions) -> bool:
-    """Whether it meets the options as it is, so that another run could only add loss."""
-    original = _original(picture)
-    if original.size > (options.max_size or original.size) or not (
-        original.indexed or original.format != "png"
-    ):
-        return False
-    loose = options.replaced(colors=None) if options.colors == "auto" else options
-    ready = prepared(picture, loose)
-    if must_strip(picture, options) or is_matted(picture, ready, options):
-        return False
-    return Palettes(ready, loose).exact is not None

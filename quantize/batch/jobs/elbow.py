@@ -19,13 +19,13 @@ class ElbowJob(Job[ElbowOptions]):
         return (f"-elbow.{self.format}",)
 
     def process(self, item: Item, options: ElbowOptions, outcome: Outcome) -> dict[str, Any]:
-        elbow, place = trace_curve(item.content, options), item.task.place
+        elbow, place = trace_curve(item.file, options), item.task.place
         curve = [
             {**dataclasses.asdict(s), "dunn": s.dunn if math.isfinite(s.dunn) else None}
             for s in elbow.curve
         ]
         record: dict[str, Any] = {"k": elbow.k, "curve": curve}
-        if place.file or place.target is not None:
-            (record["output"],) = self.outputs(item)
+        if place.writes:
+            (record["output"],) = self.outputs_of(item)
             outcome.files.append((record["output"], elbow.to_bytes(self.format)))
         return record

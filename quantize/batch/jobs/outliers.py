@@ -12,8 +12,8 @@ from PIL import Image
 
 from quantize.batch.job import Item, Job
 from quantize.batch.previews import thumbnail
-from quantize.batch.tasks import STREAM, Outcome
-from quantize.formats.decoding.reader import read_picture
+from quantize.batch.tasks import STREAM, Outcome, Task
+from quantize.formats.picture import Header
 from quantize.options import OutlierOptions
 from quantize.outliers.detection import inspect
 
@@ -25,16 +25,16 @@ class OutlierJob(Job[OutlierOptions]):
     def endings(self) -> tuple[str, ...]:
         return ("-outliers.png", "-mask.png", "-heat.png")[: 3 if self.heat_map else 2]
 
-    def outputs(self, item: Item) -> list[str]:
+    def outputs(self, task: Task, header: Header, page: str) -> list[str]:
         """A named file is the overlay, and the others lie beside it."""
-        overlay, *others = super().outputs(item)
-        if item.task.place.file:
+        overlay, *others = super().outputs(task, header, page)
+        if task.place.file:
             beside = [os.path.splitext(overlay)[0] + ending for ending in self.endings()[1:]]
             others = [] if overlay == STREAM else beside
         return [overlay, *others]
 
     def process(self, item: Item, options: OutlierOptions, outcome: Outcome) -> dict[str, Any]:
-        found, paths = inspect(read_picture(item.content, options), options), self.outputs(item)
+        found, paths = inspect(item.file.read(options), options), self.outputs_of(item)
         overlay = found.overlay()
         drawings = {
             "overlay": lambda: overlay,

@@ -24,11 +24,11 @@ class PaletteJob(Job[PaletteOptions]):
         return (f".{self.format}",)
 
     def process(self, item: Item, options: PaletteOptions, outcome: Outcome) -> dict[str, Any]:
-        pixels, place = read_pixels(item.content, options), item.task.place
+        pixels, place = read_pixels(item.file, options), item.task.place
         palette = palette_of(pixels, options)
         record = described(palette)
-        if place.file or place.target is not None:
-            (record["output"],) = self.outputs(item)
+        if place.writes:
+            (record["output"],) = self.outputs_of(item)
             data = palette.to_bytes(self.format, os.path.splitext(item.task.name)[0])
             outcome.files.append((record["output"], data))
         if self.policy.preview:
@@ -40,5 +40,5 @@ class PaletteSurvey(Job[PaletteOptions]):
     """One file's part in `--shared-palette`."""
 
     def process(self, item: Item, options: PaletteOptions, outcome: Outcome) -> dict[str, Any]:
-        outcome.parts.append(contribute(read_pixels(item.content, options), options))
+        outcome.parts.append(contribute(read_pixels(item.file, options), options))
         return {}

@@ -1,130 +1,97 @@
-"""What a file says besides its pixels: orientation, density, colour space and notes."""
+"""What a file says besides its pixels: orientation, density, colour space and metadata."""
 
 import contextlib
 import math
 import re
 import struct
-from typing import IO, Any
+from typing import Any
 
-from PIL import ExifTags, Image
+from PIL import Image
 
 from quantize.formats import profiles
-from quantize.formats.containers.png import COLOUR_CHUNKS, TEXT_CHUNKS, XMP_KEYWORD, read_chunks
-from quantize.formats.picture import Appearance, Chunk, Notes
+from quantize.formats.containers import tiff
+from quantize.formats.containers.jpeg import EXIF
+from quantize.formats.decoding.decoder import Description
+from quantize.formats.picture import Appearance, Metadata
 
-_TAG = ExifTags.Base
-_INCH_IN_METRES = 0.0254
-_CHUNK_SIZES = {b"cICP": 4, b"sRGB": 1, b"gAMA": 4, b"cHRM": 32, b"pHYs": 9, b"tIME": 7}
-_HEADER_BYTES = 1 << 18  # Within which AVIF and HEIF describe their colours.
 _XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation\s*(?:=\s*["']|>))[2-8]""")
-# What a TIFF says of its subject, as opposed to how its pixels are laid out.
-_TIFF_NOTES = (270, 271, 272, 305, 306, 315, 33432, ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo)
+_PER_INCH = {2: 1, 3: 2.54}  # By EXIF's resolution unit.
+_JFIF_LENGTHS = (1, 2)  # Its units that are no mere ratio.
+_IPTC_RESOURCE = 0x0404
 
 
-def describe(image: Image.Image, file: IO[bytes] | None) -> tuple[int, Appearance, Notes]:
-    """The EXIF orientation still to be applied, and the rest as it is once that is done."""
-    chunks = _png_chunks(file) if file and image.format == "PNG" else []
-    tags, exif = _exif(image, dict(chunks).get(b"eXIf"))
-    orientation = tags.get(_TAG.Orientation, 1)
-    if orientation not in range(2, 9):
-        orientation = 1
-    elif exif:
-        exif = _upright(exif)
-    density, absolute = _density(image, tags, dict(chunks))
+def describe(appearance: Appearance, metadata: Metadata) -> Description:
+    """From what a file states, which may be invalid or may disagree."""
+    exif = metadata.exif and metadata.exif.removeprefix(EXIF)
+    orientation, density = 1, appearance.density
+    if exif:
+        # As in a browser, a damaged block counts for nothing.
+        with contextlib.suppress(ValueError, struct.error, ZeroDivisionError):
+            block = tiff.Tiff(exif)
+            main = block.directory(block.first)
+            if (stated := block.value(main, tiff.ORIENTATION)) in range(2, 9):
+                orientation, exif = int(stated), _upright(exif, block, main)
+            density = density or _density(block, main)
+    if density and not all(math.isfinite(value) and 1 <= value < 5e7 for value in density):
+        density = None
     if density and orientation >= 5:
         density = density[1], density[0]
-    colours = tuple({kind: data for kind, data in chunks if kind in COLOUR_CHUNKS}.items())
-    icc = image.info.get("icc_profile")
-    if file and image.format in ("AVIF", "HEIF"):
-        file.seek(0)
-        icc = _container_profile(file.read(_HEADER_BYTES), icc)
-    elif code_points := dict(colours).get(b"cICP"):
+    icc, colours = appearance.icc, appearance.chunks
+    if code_points := dict(colours).get(b"cICP"):
         profiles.refuse_hdr(code_points[1])
     if profiles.profile_space(icc) != "RGB":  # Pixels in any other space are converted to sRGB.
         icc, colours = None, (() if profiles.profile_space(icc) else colours)
-    elif colours:
+    else:
         colours = tuple(chunk for chunk in colours if chunk[0] == b"cICP")  # The rest yield to it.
-    xmp = _as_bytes(image.info.get("xmp"))
-    notes = Notes(
-        exif=exif,
-        xmp=xmp and _XMP_ORIENTATION.sub(rb"\g<1>1", xmp),
-        comment=None if image.format == "PNG" else _as_bytes(image.info.get("comment")),
-        chunks=tuple(
-            c for c in chunks if c[0] in TEXT_CHUNKS and not (xmp and c[1].startswith(XMP_KEYWORD))
-        ),
+    xmp = metadata.xmp and _XMP_ORIENTATION.sub(rb"\g<1>1", metadata.xmp)
+    return Description(
+        orientation,
+        Appearance(icc, colours, density, appearance.absolute or not density),
+        metadata._replace(exif=exif, xmp=xmp),
     )
-    return int(orientation), Appearance(icc, colours, density, absolute), notes
+
+
+def _upright(exif: bytes, block: tiff.Tiff, main: tiff.Directory) -> bytes:
+    """Reset the orientation in place, which leaves every offset in the block valid."""
+    span = main.fields[tiff.ORIENTATION].value
+    one = (1).to_bytes(span.stop - span.start, "little" if block.order == "<" else "big")
+    return exif[: span.start] + one + exif[span.stop :]
+
+
+def _density(block: tiff.Tiff, main: tiff.Directory) -> tuple[float, float] | None:
+    across, down = (block.values(main, tag) for tag in (tiff.X_RESOLUTION, tiff.Y_RESOLUTION))
+    scale = _PER_INCH.get(block.value(main, tiff.RESOLUTION_UNIT, 2))
+    if not scale or len(across) != 2 or len(down) != 2:
+        return None
+    return scale * across[0] / across[1], scale * down[0] / down[1]
+
+
+def stated_by(image: Image.Image) -> tuple[Appearance, Metadata]:
+    """What Pillow has read of a loaded image, less what it made up."""
+    info, density = image.info, None
+    if image.format in ("JPEG", "MPO"):  # Else it gives 72, or one of EXIF's two values.
+        stated = info.get("jfif_unit") in _JFIF_LENGTHS
+    else:
+        stated = image.format != "TIFF" or tiff.X_RESOLUTION in image.getexif()
+    with contextlib.suppress(TypeError, ValueError, ZeroDivisionError):
+        across, down = map(float, info.get("dpi", ()) if stated else ())
+        density = across, down
+    metadata = Metadata(
+        exif=_as_bytes(info.get("exif")),
+        xmp=_as_bytes(info.get("xmp")),
+        iptc=iptc_resource(info.get("photoshop", {}).get(_IPTC_RESOURCE)),
+        comment=None if image.format == "PNG" else _as_bytes(info.get("comment")),
+    )
+    return Appearance(_as_bytes(info.get("icc_profile")), (), density), metadata
+
+
+def iptc_resource(records: Any) -> bytes | None:
+    """IPTC records, as the Photoshop image resource in which files carry them."""
+    if not (records and isinstance(records, bytes)):
+        return None
+    head = struct.pack(">4sH2xI", b"8BIM", _IPTC_RESOURCE, len(records))
+    return head + records + bytes(len(records) % 2)
 
 
 def _as_bytes(value: Any) -> bytes | None:
     return value.encode() if isinstance(value, str) else value if isinstance(value, bytes) else None
-
-
-def _png_chunks(file: IO[bytes]) -> list[Chunk]:
-    """The chunks that can travel, less those that a viewer would pass over as invalid.
-
-    The pixels' own chunks are read for their checksums, which Pillow does not look at.
-    """
-    return [
-        (kind, data)
-        for kind, data in read_chunks(
-            file, (*COLOUR_CHUNKS, *TEXT_CHUNKS, b"pHYs", b"eXIf", b"IDAT")
-        )
-        if kind != b"IDAT"
-        and len(data) == _CHUNK_SIZES.get(kind, len(data))
-        and (kind != b"gAMA" or any(data))
-    ]
-
-
-def _exif(image: Image.Image, raw: bytes | None) -> tuple[dict[int, Any], bytes | None]:
-    """The main tags and the raw block. As in a browser, a damaged one counts for nothing."""
-    with contextlib.suppress(Exception):
-        tags = Image.Exif()
-        if image.format == "TIFF":
-            stated = image.getexif()
-            for tag in stated.keys() & _TIFF_NOTES:
-                tags[tag] = stated.get_ifd(tag) if tag in list(ExifTags.IFD) else stated[tag]
-            return {}, tags.tobytes()[6:] if tags else None  # Pillow has turned a TIFF already.
-        if raw := raw or image.info.get("exif"):
-            tags.load(raw)
-            return dict(tags), raw.removeprefix(b"Exif\0\0")
-    return {}, None
-
-
-def _upright(exif: bytes) -> bytes:
-    """Reset the orientation in place, which leaves every offset in the block valid."""
-    order = "<" if exif.startswith(b"II") else ">"
-    for kind, form in ((3, "H2x"), (4, "I")):
-        entry = struct.pack(f"{order}HHI", _TAG.Orientation, kind, 1)
-        if (place := exif.find(entry) + len(entry)) >= len(entry):
-            return exif[:place] + struct.pack(order + form, 1) + exif[place + 4 :]
-    return exif
-
-
-def _density(
-    image: Image.Image, tags: dict[int, Any], chunks: dict[bytes, bytes]
-) -> tuple[tuple[float, float] | None, bool]:
-    stated, absolute = image.info.get("dpi"), True
-    if b"pHYs" in chunks:
-        across, down, absolute = struct.unpack(">II?", chunks[b"pHYs"])
-        stated = (across * _INCH_IN_METRES, down * _INCH_IN_METRES) if absolute else (across, down)
-    elif image.format == "TIFF" and _TAG.XResolution not in image.getexif():
-        stated = None  # Pillow says 1 x 1.
-    elif stated is None and (per_inch := {2: 1, 3: 2.54}.get(tags.get(_TAG.ResolutionUnit, 2))):
-        with contextlib.suppress(KeyError, TypeError):
-            stated = tags[_TAG.XResolution] * per_inch, tags[_TAG.YResolution] * per_inch
-    with contextlib.suppress(TypeError, ValueError, ZeroDivisionError):
-        across, down = map(float, stated or ())
-        if all(math.isfinite(value) and 1 <= value < 5e7 for value in (across, down)):
-            return (across, down), absolute
-    return None, True
-
-
-def _container_profile(head: bytes, icc: bytes | None) -> bytes | None:
-    """The first colour box of an AVIF or HEIF is the picture's; later ones describe its aids."""
-    found = re.search(rb"colr(?:nclx(....)|prof|rICC)", head, re.DOTALL)
-    if found and found[1]:
-        return icc or profiles.from_code_points(*struct.unpack(">HH", found[1]))
-    if icc and (tag := re.search(rb"cicp\0\0\0\0.(.)", icc, re.DOTALL)):
-        profiles.refuse_hdr(tag[1][0])
-    return icc

@@ -1,45 +1,179 @@
-"""Decoding the commonest large input, an 8-bit RGB or RGBA PNG, through libdeflate.
+"""Decoding PNG and APNG.
 
-It takes under half of Pillow's time, which on a large image is time that only one core can use.
+Pillow's reader miscounts and misplaces frames, takes text for settings, and fills in missing rows.
+So the chunks are read here.
 """
 
-from typing import IO, Any
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import deflate
-import numpy as np
+from quantize.errors import InputError
+from quantize.formats.containers import png
+from quantize.formats.containers.png import StoredChunk
+from quantize.formats.decoding import to_rgba
+from quantize.formats.decoding.compositing import Canvas
+from quantize.formats.decoding.decoder import Content, Decoded, Decoder, Description, Frame
+from quantize.formats.decoding.metadata import describe
+from quantize.formats.decoding.pillow import check_size
+from quantize.formats.decoding.png_pixels import (
+    DEPTHS,
+    GREY,
+    GREY_ALPHA,
+    INDEXED,
+    Layout,
+    decode_pixels,
+)
+from quantize.formats.picture import Appearance, Chunk, Header, Metadata, Timing
 
-from quantize.formats.containers.png import read_chunks
-from quantize.jit.simd import WIDTH
-from quantize.kernels.png_unfilter import unfilter
+_START = png.SIGNATURE + b"\0\0\0\x0dIHDR"
+_CRITICAL = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
+_OF_PIXELS = (*_CRITICAL, b"tRNS", b"acTL", b"fcTL", b"fdAT")
+_SIZES = {b"cICP": 4, b"sRGB": 1, b"gAMA": 4, b"cHRM": 32, b"pHYs": 9, b"tIME": 7}
+# Not marked as safe to copy, but known not to depend on how the pixels are coded.
+_STILL_TRUE = (b"tIME", b"sCAL", b"sTER", b"mDCV", b"cLLI")
+_VALUABLE = {b"mkBT": "Fireworks layers", b"mkTS": "Fireworks layers", b"caBX": "a C2PA signature"}
+_METRES_IN_INCH = 0.0254
 
-_LEAST_PIXELS, _LEAST_ROWS = 1 << 12, 32
-_LAST_FILTER = 4
+
+class _Control(NamedTuple):
+    """An fcTL chunk."""
+
+    sequence: int
+    width: int
+    height: int
+    left: int
+    top: int
+    numerator: int
+    denominator: int
+    disposal: int
+    over: int
 
 
-def decode_quickly(image: Any, file: IO[bytes]) -> np.ndarray | None:
-    """Packed pixels as stored, or None for any other kind of image, or for an unusual stream."""
-    plain = image.format == "PNG" and not image.info.keys() & {"interlace", "transparency", "bbox"}
-    if (
-        not (plain and image.tile and image.tile[0].args in ("RGB", "RGBA"))
-        or image.width * image.height < _LEAST_PIXELS
-        or image.height < _LEAST_ROWS
-    ):
-        return None
-    stream, shape = bytearray(), (image.height, image.width * len(image.mode) + 1)
-    for _, data in read_chunks(file, (b"IDAT",)):
-        stream += data
-    try:
-        lines = deflate.zlib_decompress(stream, shape[0] * shape[1])
-    except deflate.DeflateError:  # Pillow forgives spare data, as viewers do, or names the fault.
-        return None
-    del stream
-    if len(lines) < shape[0] * shape[1]:
-        raise EOFError("its pixels end early")
-    rows, pixels = (
-        np.frombuffer(lines, np.uint8).reshape(shape),
-        np.empty(image.size[::-1], np.uint32),
-    )
-    if rows[:, 0].max() > _LAST_FILTER:
-        raise ValueError("a row has no valid filter")
-    unfilter(rows, np.zeros((image.width + WIDTH) * WIDTH, np.int32), pixels)
-    return pixels
+class PngDecoder(Decoder):
+    def __init__(self, content: Content, limit: int) -> None:
+        head = content.head(len(_START) + 13)
+        if head[12:16] == b"CgBI":
+            raise InputError("Apple's CgBI variant of PNG, which Xcode writes, cannot be read")
+        if not head.startswith(_START):
+            raise ValueError("its header is not valid")
+        width, height, depth, kind, methods, interlace = struct.unpack(
+            ">IIBBHB", head[len(_START) :]
+        )
+        if depth not in DEPTHS.get(kind, ()) or methods or interlace > 1:
+            raise ValueError("its header is not valid")
+        check_size(width * height, limit)
+        data = content.whole()
+        self._size, self._chunks = (width, height), list(png.read_chunks(data))
+        self._first = {chunk.kind: chunk.data for chunk in reversed(self._chunks)}
+        for needed in (b"IDAT", b"PLTE")[: 1 + (kind == INDEXED)]:
+            if needed not in self._first:
+                raise ValueError(f"it has no {needed.decode()} chunk")
+        tables = (bytes(self._first.get(name, b"")) for name in (b"PLTE", b"tRNS"))
+        self._layout = Layout(depth, kind, bool(interlace), *tables)
+        self._default, self._frames = self._split_frames()
+        count = max(1, len(self._frames))
+        check_size(pixels := width * height * count, limit)
+        extra = self._extra(data[self._chunks[-1].end :])
+        self.header = Header(
+            "png", pixels, count, indexed=kind == INDEXED or depth == 1, extra=extra
+        )
+
+    def _split_frames(self) -> tuple[list[memoryview], list[tuple[_Control, list[memoryview]]]]:
+        """The data of the default image, and each frame that is there, whatever acTL counts."""
+        default: list[memoryview] = []
+        frames: list[tuple[_Control, list[memoryview]]] = []
+        animated = False
+        for kind, data, *_ in self._chunks:
+            if kind == b"IDAT":
+                default.append(data)
+            elif kind == b"acTL":
+                animated |= not default
+            elif kind == b"fcTL" and animated:
+                control = _Control(*struct.unpack(">5I2H2B", data))
+                frames.append((control, [] if default else default))
+            elif kind == b"fdAT" and frames:
+                frames[-1][1].append(data[4:])
+        if len(frames) < (self._animation()[0] if animated else 0) < 1 << 31:
+            raise EOFError(f"it has {len(frames)} of its {self._animation()[0]} frames")
+        return default, frames
+
+    def _animation(self) -> tuple[int, ...]:
+        """The stated numbers of frames and of plays."""
+        return struct.unpack(">II", self._first[b"acTL"])
+
+    def _extra(self, tail: bytes) -> str | None:
+        if self._frames and self._frames[0][1] is not self._default:
+            return "a default image beside its frames"
+        if not self._frames and b"fdAT" in self._first:
+            return "frames that no viewer shows"
+        valuable = next((_VALUABLE[kind] for kind in self._first if kind in _VALUABLE), None)
+        return valuable or ("data after its end" if tail.strip(b"\0\r\n") else None)
+
+    def decode(self, page: int, jobs: int) -> Decoded:
+        for chunk in self._chunks:
+            name = chunk.kind.decode("ascii", "replace")
+            if chunk.kind in _OF_PIXELS and not chunk.intact:
+                raise ValueError(f"the checksum of its {name} chunk is wrong")
+            if not chunk.kind.isalpha() or (name[0].isupper() and chunk.kind not in _CRITICAL):
+                raise ValueError(f"it has an unknown critical chunk, {name!r}")
+        icc = self._profile()
+        frames = self._composited() if self._frames else self._still()
+        if self._layout.colour_type in (GREY, GREY_ALPHA):
+            frames = (one._replace(pixels=to_rgba.grey_in_srgb(one.pixels, icc)) for one in frames)
+        timing = Timing((), self._animation()[1]) if self.header.frames > 1 else None
+        return Decoded(self._describe(icc), frames, timing)
+
+    def _still(self) -> Iterator[Frame]:
+        yield decode_pixels(self._default, self._layout, *self._size)
+
+    def _composited(self) -> Iterator[Frame]:
+        (width, height), canvas = self._size, Canvas(*self._size)
+        residuals = Canvas(*self._size) if self._layout.depth == 16 else None
+        for control, parts in self._frames:
+            left, top = control.left, control.top
+            if not (0 < control.width <= width - left and 0 < control.height <= height - top):
+                raise ValueError("a frame lies outside the canvas")
+            part = decode_pixels(parts, self._layout, control.width, control.height)
+            pixels = canvas.draw(part.pixels, left, top, bool(control.over), control.disposal)
+            lost = part.pixels * 0 if residuals and part.residual is None else part.residual
+            if residuals and lost is not None:
+                lost = residuals.draw(lost, left, top, False, control.disposal)
+            yield Frame(pixels, 1000 * control.numerator / (control.denominator or 100), lost)
+
+    def _profile(self) -> bytes | None:
+        data = bytes(self._first.get(b"iCCP", b""))
+        return png.inflated(data[len(png.keyword_of(data)) + 2 :]) if data else None
+
+    def _describe(self, icc: bytes | None) -> Description:
+        known: dict[bytes, bytes] = {}
+        places: tuple[list[Chunk], list[Chunk]] = ([], [])
+        late, xmp = False, None
+        for chunk in self._chunks:
+            late |= chunk.kind == b"IDAT"
+            if chunk.kind in _OF_PIXELS or not _is_valid(chunk):
+                continue
+            kind, data = chunk.kind, bytes(chunk.data)
+            is_xmp = kind in png.TEXT_CHUNKS and png.keyword_of(data) == png.XMP_KEYWORD
+            if kind in (*png.COLOUR_CHUNKS, b"pHYs", b"eXIf"):
+                known.setdefault(kind, data)
+            elif is_xmp and xmp is None and (xmp := png.text_of(kind, data)):
+                continue
+            elif png.is_safe_to_copy(kind) or kind in _STILL_TRUE:
+                places[late].append((kind, data))
+        colours = tuple(chunk for chunk in known.items() if chunk[0] in png.COLOUR_CHUNKS)
+        appearance = Appearance(icc, colours)
+        if b"pHYs" in known:
+            across, down, absolute = struct.unpack(">II?", known[b"pHYs"])
+            scale = _METRES_IN_INCH if absolute else 1
+            appearance = Appearance(icc, colours, (across * scale, down * scale), absolute)
+        early, after = map(tuple, places)
+        metadata = Metadata(known.get(b"eXIf"), xmp, png_chunks=early, late_png_chunks=after)
+        return describe(appearance, metadata)
+
+
+def _is_valid(chunk: StoredChunk) -> bool:
+    """Viewers pass over an ancillary chunk that is not."""
+    size = len(chunk.data)
+    sound = chunk.intact and size == _SIZES.get(chunk.kind, size)
+    return sound and (chunk.kind != b"gAMA" or any(chunk.data))

@@ -1,180 +1,163 @@
 """The one reader of images, for files, bytes, Pillow images and arrays."""
 
 import contextlib
+import importlib
+import io
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from quantize.errors import InputError
+from quantize.errors import InputError, NotAnImageError
 from quantize.formats.decoding import to_rgba
-from quantize.formats.decoding.metadata import describe
-from quantize.formats.decoding.pillow import check_size, fetch, guarded, opened, stream_of
-from quantize.formats.decoding.png import decode_quickly
-from quantize.formats.picture import Original, Picture, Timing
+from quantize.formats.decoding.decoder import Content, Decoded, Decoder
+from quantize.formats.decoding.pillow import check_size, guarded, plugin
+from quantize.formats.picture import Header, Picture, SourceFile
 from quantize.options import ImageOptions, is_path
-from quantize.pixels import pack
 
 ImageLike = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
-_ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")  # In other formats, further frames are pages or aids.
-_SUBFILE_TYPE = 254  # Its lowest bit marks a TIFF's thumbnail.
+# Each format's decoder, and what stands at some offset in such a file. TGA has no signature.
+_FORMATS = {
+    "PNG": ("png.PngDecoder", 0, (b"\x89PNG",)),
+    "JPEG": ("generic.JpegDecoder", 0, (b"\xff\xd8\xff",)),
+    "GIF": ("gif.GifDecoder", 0, (b"GIF87a", b"GIF89a")),
+    "WEBP": ("generic.WebpDecoder", 8, (b"WEBP",)),
+    "AVIF": ("heif.AvifDecoder", 4, (b"ftypavif", b"ftypavis")),
+    "HEIF": ("heif.HeicDecoder", 4, (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")),
+    "TIFF": ("tiff.TiffDecoder", 0, (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")),
+    "BMP": ("generic.BmpDecoder", 0, (b"BM",)),
+    "ICO": ("generic.IcoDecoder", 0, (b"\0\0\1\0",)),
+    "TGA": ("generic.TgaDecoder", 0, (b"",)),
+}
+_HEAD_BYTES = 64
+_SMALL_FILE = 1 << 23  # Up to this it is read at once. A larger one may be refused first.
 
 
-class Header(NamedTuple):
-    format: str
-    animated: bool
-    pages: int
-    pixels: int  # In all frames, or in the largest page.
+class ImageFile:
+    """An open file whose header has been read."""
+
+    def __init__(self, content: Content, limit: int, status: os.stat_result | None) -> None:
+        self.status = status  # When it was opened, if it is on a disk.
+        if not (head := content.head(_HEAD_BYTES)):
+            raise NotAnImageError("the file is empty")
+        kind = next(
+            name for name, (_, at, signs) in _FORMATS.items() if head[at:].startswith(signs)
+        )
+        if kind == "HEIF" and _module("heif").is_avif(head):  # The two share some brands.
+            kind = "AVIF"
+        module, name = _FORMATS[kind][0].split(".")
+        self._content, self._limit, self._kind = content, limit, kind
+        with guarded(limit, kind):
+            self._decoder: Decoder = getattr(_module(module), name)(content, limit)
+        self.header: Header = self._decoder.header
+
+    def read(self, options: ImageOptions, *, enough: int | None = None) -> Picture:
+        """One page. A JPEG may be shrunk while it keeps `enough` pixels."""
+        header, page = self.header, options.page or 1
+        if page > header.pages:
+            raise InputError(f"it has no page {page}, only {header.pages}")
+        with guarded(self._limit, self._kind):
+            if enough and (factor := math.isqrt(header.pixels // enough)) > 1:
+                self._decoder.reduce(factor)
+            return _assembled(self._decoder.decode(page - 1, options.threads), header.frames)
+
+    def read_with_source(self, options: ImageOptions, *, every_page: bool = False) -> Picture:
+        """The same, with the file's own bytes, for when they may be the better result.
+
+        They cannot stand for one page of several, so are then left out unless `every_page` is set.
+        """
+        with guarded(self._limit):
+            data = self._content.whole() if self.header.pages == 1 or every_page else None
+        return self.read(options)._replace(source=SourceFile(self.header, self._content.size, data))
 
 
-def read_header(content: bytes | Path, limit: int) -> Header:
-    with opened(content, limit) as image:
-        return _header(image, limit)
+def _module(name: str) -> Any:
+    return importlib.import_module(f"{__package__}.{name}")
 
 
-def read_picture(source: Any, options: ImageOptions, *, enough: int | None = None) -> Picture:
-    """Decode an image, or one page of it. A JPEG may be shrunk while it keeps `enough` pixels."""
-    if isinstance(source, Picture):
-        return source
-    if isinstance(source, np.ndarray):
-        return _from_array(source, options)
-    if isinstance(source, Image.Image):
-        with guarded(options.max_pixels):
-            return _from_pillow(source, options)
-    if not (is_path(source) or isinstance(source, bytes | bytearray | memoryview)):
-        kind = type(source).__name__
+@contextlib.contextmanager
+def open_image(source: bytes | Path, limit: int) -> Iterator[ImageFile]:
+    with contextlib.ExitStack() as stack:
+        with guarded(limit, "file"):
+            if isinstance(source, Path):
+                file = stack.enter_context(source.open("rb"))
+                status = os.fstat(file.fileno())
+                large = status.st_size > _SMALL_FILE and file.seekable()
+                content = Content(file if large else io.BytesIO(file.read()))
+            else:
+                content, status = Content(io.BytesIO(source)), None
+        yield ImageFile(content, limit, status)
+
+
+def read_picture(
+    image: Any, options: ImageOptions, *, enough: int | None = None, with_source: bool = False
+) -> Picture:
+    """Decode an image, or one page of it. The picture shares no memory with the argument."""
+    if isinstance(image, ImageFile):
+        return image.read(options, enough=enough)
+    if isinstance(image, np.ndarray):
+        return _from_array(image, options)
+    if isinstance(image, Image.Image):
+        return _from_pillow(image, options)
+    if not (is_path(image) or isinstance(image, bytes | bytearray | memoryview)):
+        kind = type(image).__name__
         raise InputError(f"an image is a path, bytes, a Pillow image or a uint8 array, not {kind}")
-    content, size = fetch(Path(source) if is_path(source) else bytes(source))
-    with opened(content, options.max_pixels) as image:
-        header = _header(image, options.max_pixels)
-        indexed, flickers = image.mode in ("P", "1"), header.animated and _is_lossy(image, content)
-        original = Original(content, size, header.format, indexed, header.pages, flickers)
-        if (options.page or 1) > header.pages:
-            raise InputError(f"it has no page {options.page}, only {header.pages}")
-        if image.format == "TIFF":
-            image.seek(_pages(image)[(options.page or 1) - 1])
-        if enough and (shrink := math.isqrt(header.pixels // enough)) > 1:
-            image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
-        return _decode(image, options, header.animated, original)
-
-
-def _is_lossy(image: Image.Image, content: bytes | Path) -> bool:
-    with stream_of(content) as file:
-        return image.format == "AVIF" or (image.format == "WEBP" and b"VP8 " in file.read(1 << 20))
-
-
-def _header(image: Image.Image, limit: int) -> Header:
-    kind, pixels, pages = str(image.format).lower(), image.width * image.height, 1
-    check_size(pixels, limit)
-    count = len(_frames(image)) if image.format in _ANIMATED else 1
-    if image.format == "TIFF":
-        pages = len(numbers := _pages(image))
-        for number in numbers:
-            image.seek(number)
-            pixels = max(pixels, image.width * image.height)
-    check_size(pixels * count, limit)
-    return Header("jpeg" if kind == "mpo" else kind, count > 1, pages, pixels * count)
-
-
-def _frames(image: Image.Image) -> range:
-    """An APNG may begin with a picture that stands in for the animation and is no part of it."""
-    count = getattr(image, "n_frames", 1)
-    return range(1 if count > 1 and getattr(image, "default_image", False) else 0, count)
-
-
-def _pages(image: Any) -> list[int]:
-    def is_page(number: int) -> bool:
-        image.seek(number)
-        return not image.tag_v2.get(_SUBFILE_TYPE, 0) & 1
-
-    return [number for number in range(image.n_frames) if is_page(number)] or [0]
+    with open_image(Path(image) if is_path(image) else bytes(image), options.max_pixels) as file:
+        return file.read_with_source(options) if with_source else file.read(options, enough=enough)
 
 
 def _from_array(array: np.ndarray, options: ImageOptions) -> Picture:
-    if (
-        array.dtype != np.uint8
-        or array.ndim not in (2, 3)
-        or array.shape[2:] > (4,)
-        or 0 in array.shape[2:]
-    ):
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in [(), *zip(range(1, 5))]:
         raise InputError(
             f"an image array is uint8, height x width x 1..4, not {array.dtype} {array.shape}"
         )
     check_size(array.shape[0] * array.shape[1], options.max_pixels)
-    array = np.atleast_3d(array)
-    if array.shape[2] < 3:
-        array = array[..., [0, 0, 0, 1][: array.shape[2] + 2]]
-    return Picture(pack(array)[None])
+    pixels = to_rgba.from_levels(np.atleast_3d(array))
+    return Picture((pixels.copy() if np.may_share_memory(pixels, array) else pixels)[None])
 
 
 def _from_pillow(image: Image.Image, options: ImageOptions) -> Picture:
-    """Every frame of an animation, or else the current one, on which the image is left."""
-    check_size(image.width * image.height, options.max_pixels)
-    if not (image.format in _ANIMATED and len(_frames(image)) > 1):
-        image.load()
-        return _decode(image, options, False, None)
-    with contextlib.ExitStack() as restore:
+    """The image is left on the frame that it was on."""
+    generic = _module("generic")
+    if image.format == "TIFF":
+        plugin("Tiff")
+    with guarded(options.max_pixels), contextlib.ExitStack() as restore:
+        count = len(generic.frame_numbers(image))
+        check_size(image.width * image.height * count, options.max_pixels)
         restore.callback(image.seek, image.tell())
-        image.seek(0)
-        return _decode(image, options, _header(image, options.max_pixels).animated, None)
+        return _assembled(generic.decode_image(image, options.threads), count)
 
 
-def _decode(
-    image: Image.Image, options: ImageOptions, animated: bool, original: Original | None
-) -> Picture:
-    content = original.content if original else None
-    with stream_of(content) if content else contextlib.nullcontext() as file:
-        stored = decode_quickly(image, file) if file else None
-        band = to_rgba.band_reader(image, content) if stored is None else image.crop
-        orientation, appearance, notes = describe(image, file)
-    if stored is not None and orientation == 1:
-        return Picture(stored[None], appearance, notes, None, original)
-    numbers, loop = _frames(image) if animated else range(1), image.info.get("loop")
-    width, height = image.size[::-1] if orientation >= 5 else image.size
-    frames, delays = np.empty((len(numbers), height, width), np.uint32), []
-    canvas = _Canvas(image.size) if animated and original and image.format == "PNG" else None
-    for frame, number in zip(frames, numbers, strict=True):
-        if number:
-            image.seek(number)
-        if canvas:
-            band = canvas.draw(image).crop
-        elif number:
-            band = to_rgba.band_reader(image, None)
-        target = to_rgba.as_stored(frame, orientation)
-        if target.shape != image.size[::-1]:
-            raise InputError("a frame lies outside the animation's canvas")
-        if stored is None:
-            to_rgba.fill(target, image, band, options.threads)
+def _upright(stored: np.ndarray, orientation: int) -> np.ndarray:
+    """A view of pixels that are stored in an EXIF orientation."""
+    rows = -1 if orientation in (3, 4, 6, 7) else 1
+    columns = -1 if orientation in (2, 3, 7, 8) else 1
+    return stored[::rows, ::columns].T if orientation >= 5 else stored[::rows, ::columns]
+
+
+def _assembled(decoded: Decoded, count: int) -> Picture:
+    """`count` is the container's number of frames, which the decoder has to deliver."""
+    orientation, appearance, metadata = decoded.description
+    frames, residual, delays = np.empty(0, np.uint32), None, list[float]()
+    for number, frame in enumerate(decoded.frames):
+        pixels = _upright(frame.pixels, orientation)
+        if count == 1:
+            frames = np.ascontiguousarray(pixels)[None]
         else:
-            target[:] = stored
-        delays.append(float(image.info.get("duration") or 0))
-    if image.format == "GIF":  # It counts repeats, and has no count if there are none.
-        loop = 1 if loop is None else loop and loop + 1
-    timing = Timing(tuple(delays), loop or 0) if animated else None
-    return Picture(frames, appearance, notes, timing, original)
-
-
-class _Canvas:
-    """Lays an APNG's frames over each other. Pillow's own blend is wrong for partial alpha."""
-
-    _CLEAR, _RESTORE = 1, 2
-
-    def __init__(self, size: tuple[int, int]) -> None:
-        self._next = Image.new("RGBA", size)
-
-    def draw(self, image: Any) -> Image.Image:
-        box, over, image.blend_op = image.info["bbox"], image.info["blend"], 0
-        patch, shown = to_rgba.band_reader(image, None)(box).convert("RGBA"), self._next.copy()
-        if over:
-            shown.alpha_composite(patch, box[:2])
-        else:
-            shown.paste(patch, box)
-        if image.info["disposal"] != self._RESTORE:
-            self._next = shown.copy()
-        if image.info["disposal"] == self._CLEAR:
-            self._next.paste(0, box)
-        return shown
+            frames = frames if number else np.empty((count, *pixels.shape), np.uint32)
+            if pixels.shape != frames.shape[1:]:
+                raise InputError("a frame lies outside the animation's canvas")
+            frames[number] = pixels
+        if frame.residual is not None and frame.residual.any():
+            residual = np.zeros_like(frames) if residual is None else residual
+            residual[number] = _upright(frame.residual, orientation)
+        delays.append(float(frame.delay))
+    if len(delays) != count:
+        raise InputError(f"only {len(delays)} of its {count} frames can be decoded")
+    timing = decoded.timing and decoded.timing._replace(delays=tuple(delays))
+    return Picture(frames, appearance, metadata, timing, residual)

@@ -7,68 +7,48 @@ import numpy as np
 from PIL import Image
 
 from quantize.errors import OutputError
-from quantize.formats.encoding.frame_diff import clear_entry
-from quantize.formats.picture import Indexed, Notes, Timing
-from quantize.pixels import VISIBLE, bounding_box, unpack
+from quantize.formats.containers import gif
+from quantize.formats.encoding.frame_diff import smallest_patches, transparent_index
+from quantize.formats.picture import IndexedImage, Metadata, Timing
+from quantize.pixels import VISIBLE, unpack
 
 _LONGEST = 0xFFFF  # A side, a delay or a loop count.
 _LEAVE, _CLEAR = 1, 2  # What becomes of a frame's box before the next is drawn.
 
 
-def encode_gif(indexed: Indexed, notes: Notes, timing: Timing | None) -> bytes:
+def encode_gif(indexed: IndexedImage, metadata: Metadata, timing: Timing | None) -> bytes:
+    """Delays are in whole hundredths of a second by now."""
     _, height, width = indexed.frames.shape
     if max(width, height) > _LONGEST:
         raise OutputError(f"a GIF can be at most {_LONGEST} pixels wide and high")
     bits = max(1, (len(indexed.palette) - 1).bit_length())
-    pieces = [
-        b"GIF89a",
-        struct.pack("<HHBBx", width, height, 0xF0 | bits - 1, clear_entry(indexed.palette) or 0),
-    ]
+    background = transparent_index(indexed.palette) or 0
+    pieces = [b"GIF89a", struct.pack("<HHBBx", width, height, 0xF0 | bits - 1, background)]
     pieces.append(unpack(indexed.palette)[:, :3].tobytes().ljust(3 << bits, b"\0"))
     if timing and timing.plays != 1:
-        pieces.append(
-            b"!\xff\x0bNETSCAPE2.0"
-            + struct.pack("<BBHx", 3, 1, min(max(timing.plays - 1, 0), _LONGEST))
-        )
-    if notes.comment:
-        parts = [notes.comment[start : start + 255] for start in range(0, len(notes.comment), 255)]
-        pieces += [b"!\xfe", *(bytes([len(part)]) + part for part in parts), b"\0"]
-    # Delays are in hundredths. Rounding the times, not the delays, keeps the pace.
-    times = np.rint(np.cumsum([0, *(timing.delays if timing else [0])]) / 10)
-    return b"".join(
-        [*pieces, *_frames(indexed, np.diff(times).clip(0, _LONGEST), max(2, bits)), b";"]
-    )
+        pieces.append(gif.loop_block(min(max(timing.plays - 1, 0), _LONGEST)))
+    if metadata.comment:
+        pieces.append(gif.COMMENT + gif.sub_blocks(metadata.comment))
+    if metadata.xmp:
+        pieces.append(gif.xmp_block(metadata.xmp))
+    frames = _frames(indexed, timing.delays if timing else (0,), max(2, bits))
+    return b"".join([*pieces, *metadata.gif_extensions, *frames, gif.TRAILER])
 
 
-def _frames(indexed: Indexed, delays: np.ndarray, bits: int) -> Iterator[bytes]:
-    """A pixel can turn transparent only by clearing the whole box of the frame before."""
-    frames, clear = indexed.frames, clear_entry(indexed.palette)
-    hidden = indexed.palette < VISIBLE
+def _frames(indexed: IndexedImage, delays: tuple[float, ...], bits: int) -> Iterator[bytes]:
+    clear, hidden = transparent_index(indexed.palette), indexed.palette < VISIBLE
     if hidden.sum() > 1:  # Only one entry can be transparent.
-        frames = np.where(hidden[frames], np.uint8(hidden.argmax()), frames)
-    canvas = np.full(frames.shape[1:], -1, np.int16)
-    for number, frame in enumerate(frames):
-        changed = frame != canvas
-        fading = (frames[(number + 1) % len(frames)] == clear) & (frame != clear)
-        box = bounding_box(changed | fading)
-        ways = [frame[box]]
-        if number and clear is not None:
-            ways.append(np.where(changed[box], frame[box], np.uint8(clear)))
-        part, data = min(((way, _lzw(way, bits)) for way in ways), key=lambda pair: len(pair[1]))
-        disposal, holes = _CLEAR if fading.any() else _LEAVE, bool((part == clear).any())
-        holes |= disposal == _CLEAR  # Some viewers clear to transparent only for such a frame.
-        yield struct.pack(
-            "<3sBHBx", b"!\xf9\x04", disposal << 2 | holes, int(delays[number]), clear or 0
-        )
-        yield (
-            struct.pack("<c4HxB", b",", box[1].start, box[0].start, *part.shape[::-1], bits)
-            + data
-            + b"\0"
-        )
-        canvas[:] = frame
-        if disposal == _CLEAR:
-            canvas[box] = clear or 0
+        frames = np.where(hidden[indexed.frames], np.uint8(hidden.argmax()), indexed.frames)
+        indexed = indexed._replace(frames=frames)
 
+    def lzw(indices: np.ndarray) -> bytes:
+        return Image.fromarray(np.ascontiguousarray(indices)).tobytes("gif", "L", bits)
 
-def _lzw(indices: np.ndarray, bits: int) -> bytes:
-    return Image.fromarray(np.ascontiguousarray(indices)).tobytes("gif", "L", bits)
+    for patch, delay in zip(smallest_patches(indexed, lzw, can_replace=False), delays, strict=True):
+        # Some viewers clear to transparent only after a frame that names a transparent entry.
+        keyed = patch.cleared or bool((patch.indices == clear).any())
+        flags = (_CLEAR if patch.cleared else _LEAVE) << 2 | keyed
+        hundredths = min(round(delay / 10), _LONGEST)
+        yield gif.CONTROL + struct.pack("<BBHBx", 4, flags, hundredths, clear or 0)
+        place = struct.pack("<4HxB", patch.left, patch.top, *patch.indices.shape[::-1], bits)
+        yield gif.IMAGE + place + patch.data + b"\0"

@@ -11,7 +11,7 @@ from PIL import Image
 
 from quantize.formats.palettes.text import Rgba, as_hex
 from quantize.formats.profiles import convert
-from quantize.options import Rgb
+from quantize.options.checks import Rgb
 
 _COLOUR_BLOCK, _NORMAL_SWATCH = 1, 2
 _ASE_CHANNELS = {"RGB": 3, "CMYK": 4, "LAB": 3, "GRAY": 1}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from quantize.formats.palettes.text import as_hex, write_hex
-from quantize.options import Rgb
+from quantize.options.checks import Rgb
 
 KEYWORD = "Palette"  # A PNG card lists its colours under this, so its labels are not taken for any.
 _SIDE, _FONT_SIZE = 120, 18

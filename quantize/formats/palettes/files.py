@@ -3,19 +3,18 @@
 import functools
 import struct
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from quantize.colour.histogram import count_colours
-from quantize.errors import InputError, naming
-from quantize.formats.decoding.pillow import fetch
+from quantize.errors import InputError, cause, naming
 from quantize.formats.decoding.reader import read_picture
-from quantize.formats.palettes import adobe, cards, text
+from quantize.formats.palettes import adobe, cards, css, text
 from quantize.formats.palettes.text import Rgba
 from quantize.formats.profiles import in_srgb
-from quantize.options import MAX_COLORS, ImageOptions, Rgb, format_of, is_path
+from quantize.options import ImageOptions, format_of, is_path
+from quantize.options.checks import MAX_COLORS, Rgb
 from quantize.pixels import pack
 
 _MOST_BYTES = 1 << 20
@@ -26,7 +25,7 @@ _TEXT: dict[str, Callable[[str], list[Rgba]]] = {
     "hex": text.read_hex,
     "txt": functools.partial(text.read_hex, alpha_first=True),
     "json": text.read_json,
-    "css": text.read_css,
+    "css": css.read_css,
 }
 
 
@@ -48,8 +47,8 @@ def read_palette(source: Any, options: ImageOptions) -> np.ndarray:
             colours = _colours(getattr(source, "colors", source), options)
         except struct.error:
             raise InputError("the file is cut short") from None
-        except ValueError as error:
-            raise InputError(str(error)) from None
+        except (OSError, ValueError) as error:
+            raise InputError(cause(error)) from None
         if not 0 < len(colours) <= MAX_COLORS:
             raise InputError(f"it has {len(colours)} colours, and must have 1 to {MAX_COLORS}")
         return pack(np.array(colours, np.uint8))
@@ -62,8 +61,9 @@ def _colours(source: Any, options: ImageOptions) -> list[Rgba]:
         return text.read_list(source)
     if not _is_palette_file(source):
         return _of_image(source, options)
-    data, _ = fetch(Path(source), _MOST_BYTES)
-    if not isinstance(data, bytes):
+    with open(source, "rb") as file:
+        data = file.read(_MOST_BYTES + 1)
+    if len(data) > _MOST_BYTES:
         raise ValueError(f"a palette file has at most {_MOST_BYTES:,} bytes")
     if (kind := format_of(source)) in _BINARY:
         return _BINARY[kind](data)
@@ -74,7 +74,7 @@ def _colours(source: Any, options: ImageOptions) -> list[Rgba]:
 
 def _of_image(source: Any, options: ImageOptions) -> list[Rgba]:
     picture = in_srgb(read_picture(source, options.replaced(page=None)))
-    for _, data in picture.notes.chunks:
+    for _, data in picture.metadata.png_chunks + picture.metadata.late_png_chunks:
         if data.startswith(prefix := cards.KEYWORD.encode() + b"\0"):
             return text.read_hex(data.removeprefix(prefix).decode("latin-1"))
     if (counted := count_colours(picture.pixels, MAX_COLORS)) is None:
@@ -95,7 +95,7 @@ def encode_palette(colours: Sequence[Rgb], shares: Sequence[float], kind: str, n
         "hex": lambda: text.write_hex(colours),
         "txt": lambda: text.write_txt(colours),
         "json": lambda: text.write_json(colours, shares),
-        "css": lambda: text.write_css(colours),
+        "css": lambda: css.write_css(colours),
         "svg": lambda: cards.write_svg(colours, shares),
         "png": lambda: cards.write_png(colours, shares),
     }

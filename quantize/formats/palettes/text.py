@@ -1,4 +1,4 @@
-"""Palettes as text: GIMP, JASC, hex lists, Paint.NET, JSON and CSS.
+"""Palettes as text: GIMP, JASC, hex lists, Paint.NET and JSON.
 
 Readers take the text and give RGBA levels. A `ValueError` says what is wrong, and on which line.
 """
@@ -8,9 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from PIL import ImageColor
-
-from quantize.options import Rgb, parse_colour
+from quantize.options.checks import Rgb, parse_colour
 
 Rgba = tuple[int, ...]
 
@@ -18,10 +16,6 @@ _HEX = re.compile(r"(?:#|0x)?([0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})", re.IGNORECA
 # A leading `#` opens a comment unless what follows could be a mistyped colour.
 _COMMENT = re.compile(r";|//|#(?:$|\W|(?![0-9a-f]{3,8}\b)\D+\s|[^\x00-\x7f])", re.IGNORECASE)
 _LEVELS = re.compile(r"(\d{1,3})[\s,;]+(\d{1,3})[\s,;]+(\d{1,3})(?:$|[\s,;#])(.*)")
-_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_CSS_VALUE = re.compile(r":\s*([^:;{}!]*)(?:[;}!]|\Z)")
-_CSS_COLOUR = re.compile(r"#|(?:rgba?|hsla?|hwb|(?:ok)?l(?:ab|ch)|color)\(")
-_CSS_RGB = re.compile(r"rgba?\((\d+)[ ,]+(\d+)[ ,]+(\d+)(?:[ ,/]+(\d*\.?\d+)(%?))? ?\)")
 
 
 def as_hex(colour: Rgb) -> str:
@@ -44,7 +38,7 @@ def _refusal(number: int, line: str, expected: str) -> ValueError:
     return ValueError(f"line {number}: expected {expected}, not {line[:40]!r}")
 
 
-def _hex_colour(word: str, alpha_first: bool = False) -> Rgba | None:
+def hex_colour(word: str, alpha_first: bool = False) -> Rgba | None:
     if not (found := _HEX.fullmatch(word)):
         return None
     if len(found[1]) < 8:
@@ -106,7 +100,7 @@ def read_hex(text: str, alpha_first: bool = False) -> list[Rgba]:
     colours: list[Rgba] = []
     for number, line in _lines(text):
         words = re.findall(r"""[^\s,;"']+""", re.split(r"\s;|//|\s#\s", line)[0]) or [line]
-        found = [_hex_colour(word, alpha_first) for word in words]
+        found = [hex_colour(word, alpha_first) for word in words]
         decimal = len(words) == 3 and all(word.isdigit() and len(word) < 4 for word in words)
         marked = all(word[0] == "#" for word in words)
         several = all(found) and (marked or len(set(map(len, words))) == 1)
@@ -130,7 +124,7 @@ def read_list(items: Any) -> list[Rgba]:
     colours = []
     for number, item in enumerate(items, 1):
         value = item.get("hex", item.get("rgb")) if isinstance(item, dict) else item
-        colour = _hex_colour(value.strip()) if isinstance(value, str) else None
+        colour = hex_colour(value.strip()) if isinstance(value, str) else None
         if isinstance(value, list | tuple) and len(value) in (3, 4):
             colour = (*value, 255)[:4] if all(level in range(256) for level in value) else None
         if colour is None:
@@ -158,32 +152,3 @@ def read_json(text: str) -> list[Rgba]:
 def write_json(colours: Sequence[Rgb], shares: Sequence[float]) -> str:
     rows = ",\n".join(f"  {json.dumps(record)}" for record in as_records(colours, shares))
     return f'{{"colors": [\n{rows}\n]}}\n'
-
-
-def read_css(text: str) -> list[Rgba]:
-    """Every declaration whose whole value is a colour."""
-    text = _CSS_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
-    colours = []
-    for found in _CSS_VALUE.finditer(text):
-        value = " ".join(found[1].lower().split()).replace("( ", "(")
-        try:
-            colours.append(_css_colour(value))
-        except ValueError:
-            if _CSS_COLOUR.match(value):
-                number = text.count("\n", 0, found.start(1)) + 1
-                raise _refusal(number, value, "a colour in hex, rgb() or hsl()") from None
-    return colours
-
-
-def _css_colour(value: str) -> Rgba:
-    if found := _CSS_RGB.fullmatch(value):
-        alpha = min(float(found[4] or 1) / (100 if found[5] else 1), 1)
-        return (*parse_colour(found.groups()[:3]), round(255 * alpha))
-    if len(value) >= 6 and (bare := _hex_colour(value)) and not value.isdigit():
-        return bare
-    return (*ImageColor.getrgb(value), 255)[:4]
-
-
-def write_css(colours: Sequence[Rgb]) -> str:
-    rows = [f"  --color-{number}: {as_hex(colour)};\n" for number, colour in enumerate(colours, 1)]
-    return ":root {\n" + "".join(rows) + "}\n"

@@ -59,6 +59,47 @@ def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
     assert output(tmp_path / "file" / "cache") == COLD
 
 
+@pytest.mark.parametrize("executable", ["None", "'/bin/true'", "'/absent/python'", "NOT_PYTHON"])
+def test_it_compiles_in_process_if_workers_cannot(tmp_path, executable):
+    (other := tmp_path / "python").write_text("#!/bin/sh\necho usage\n")
+    other.chmod(0o755)
+    setting = f"import sys; sys.executable = {executable.replace('NOT_PYTHON', repr(str(other)))}"
+    assert output(tmp_path / "cache", setting + PROGRAM) == "1.0 2.0 3.0 True True\n"
+
+
+def test_a_start_up_script_may_print(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('hello', end='')")
+    assert output(tmp_path / "cache", PYTHONPATH=str(tmp_path)) == "hello" + COLD
+
+
+def test_a_user_needs_no_home_folder(tmp_path, monkeypatch):
+    pytest.importorskip("pwd")
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+    assert output("", "import pwd; pwd.getpwuid = lambda uid: {}[uid]" + PROGRAM) == COLD
+    assert os.listdir() == []
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it takes fork")
+def test_a_fork_while_compiling(tmp_path):
+    program = """
+import os, signal, threading, numpy as np
+from quantize.jit import cache
+from quantize.colour.spaces import SPACES, project
+compiling, work = threading.Event(), lambda: project(np.zeros(1, np.uint32), SPACES["rgb"])
+cache.listeners.append(compiling.set)
+threading.Thread(target=work).start()
+compiling.wait()
+if not (child := os.fork()):
+    signal.alarm(60)
+    work()
+    os._exit(0)
+print(os.waitpid(child, 0)[1])
+"""
+    assert output(tmp_path, program, PYTHONWARNINGS="ignore") == "0\n"
+
+
 def test_bounds_checks_catch_a_short_output(tmp_path):
     program = """
 import numpy as np

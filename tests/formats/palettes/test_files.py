@@ -1,4 +1,5 @@
 import struct
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,6 +11,7 @@ from quantize.options import PALETTE_FORMATS, ImageOptions
 from quantize.pixels import to_hex
 from tests.samples import noise, write
 
+RELEASED = ["#c3bcbc", "#e5d3c9", "#635b5b", "#6b94a1", "#c17662", "#e9bd68"]
 COLOURS = ["#ff0000", "#00aa55", "#112233"]
 
 
@@ -87,7 +89,6 @@ def test_json_in_its_usual_shapes(text, tmp_path):
         ("a.hex", b"ff0000\n#12345", "line 2"),
         ("a.hex", b"#ff0000 #12345", "line 1"),
         ("a.txt", b"255 128 100", "line 1"),
-        ("a.css", b"a {\n--b: #12345;}", "line 2"),
         ("a.json", b'[\n"#fff",]', "line 2"),
         ("a.json", b"[[1, 2, 999]]", "colour 1"),
         ("a.json", b"[" * 100_000, "nested"),
@@ -140,3 +141,19 @@ def test_real_files(corpus):
     assert {len(found[name]) for name in ("16pal_v20.act", "pico-8.hex", "db16-comments.gpl")} == {
         16
     }
+
+
+def test_css_is_read_as_a_browser_reads_it(tmp_path):
+    text = """@import url(a.css);
+    @media print { a { color: hsl(210 50% 40%); & b { color: teal } } }
+    p { background: #fff url("a;b.png"); border: #12345; fill: rgb(100% 50% 0% / 50%);
+        --a: oklch(62.8% 0.2577 29.23); --b: var(--a);
+        content: "x: #123;"; --c: color(srgb 0 0 1) }"""
+    found = read(write(tmp_path / "a.css", text.encode()))
+    assert found == ["#336699", "#008080", "#ff800080", "#ff0000", "#0000ff"]
+
+
+@pytest.mark.parametrize("kind", sorted(set(PALETTE_FORMATS) - {"svg"}))
+def test_files_of_release_0_1_still_open(kind):
+    stored = Path(__file__).parents[2] / "released" / f"palette.{kind}"
+    assert read(stored) == RELEASED

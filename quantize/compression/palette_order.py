@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from quantize.formats.picture import Indexed
-from quantize.mapping.target import per_byte
-from quantize.pixels import OPAQUE, VISIBLE, among, unpack
+from quantize.formats.picture import IndexedImage
+from quantize.pixels import OPAQUE, VISIBLE, among, per_byte, unpack
 from quantize.threads import strips
 
 _LUMA = np.array([2, 5, 1, 0])
@@ -22,7 +21,7 @@ def ordered(palette: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return palette[np.lexsort((palette, luma, palette >> 24, ~leads, palette >= OPAQUE))]
 
 
-def without_unused(indexed: Indexed, keep: np.ndarray) -> Indexed:
+def without_unused(indexed: IndexedImage, keep: np.ndarray) -> IndexedImage:
     """Drop the entries that no pixel took, but for `keep`, where that shows in the size."""
     indices, count = indexed.indices, len(indexed.palette)
     if indices.size > _SMALL and count > 32:
@@ -30,8 +29,8 @@ def without_unused(indexed: Indexed, keep: np.ndarray) -> Indexed:
     counts = [np.bincount(indices[rows].ravel(), minlength=count) for rows in strips(indices)]
     used = np.any(counts, axis=0) | among(indexed.palette, keep)
     if len(indexed.frames) > 1:
-        used |= indexed.palette < VISIBLE  # It makes holes where a frame repeats the last.
+        used |= indexed.palette < VISIBLE  # It marks where a frame repeats the last.
     if used.all() or (indices.size > _SMALL and per_byte(int(used.sum())) == per_byte(count)):
         return indexed
     frames = (np.cumsum(used) - 1).astype(np.uint8)[indexed.frames]
-    return Indexed(indexed.palette[used], frames, indexed.blocks and [])
+    return IndexedImage(indexed.palette[used], frames)

@@ -2,22 +2,8 @@ import numpy as np
 import pytest
 
 import quantize
-from quantize.colour.score import score
-from quantize.pixels import pack
+from tests.colour.test_score import scored
 from tests.samples import IMAGES, decoded, encoded, noise, photo, sample, write
-
-
-def scored(original, other):
-    return score(pack(original), lambda rows: pack(other)[rows])
-
-
-@pytest.mark.parametrize(
-    ("name", "step", "expected"),
-    [("scene", 4, 88.44), ("scene", 16, 12.24), ("chart", 8, 72.8), ("fabric", 32, 66.32)],
-)
-def test_the_score_tracks_ssimulacra2(name, step, expected):
-    """The expected values are the `ssimulacra2` package's."""
-    assert scored(sample(name), sample(name) // step * step) == pytest.approx(expected, abs=0.1)
 
 
 @pytest.mark.parametrize("name", ["scene", "chart", "logo"])

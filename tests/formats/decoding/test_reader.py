@@ -1,17 +1,21 @@
 import struct
 import subprocess
+import sys
+import threading
+import warnings
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 import quantize
-from quantize.formats.containers.png import SIGNATURE, chunk
-from quantize.formats.decoding.reader import read_picture
+from quantize.formats.containers.png import write_chunks
+from quantize.formats.decoding import to_rgba
 from quantize.formats.profiles import from_code_points
-from quantize.options import ImageOptions
-from quantize.pixels import unpack
+from tests import files
+from tests.files import located
 from tests.samples import (
     COMMAND,
     animated,
@@ -29,20 +33,13 @@ P3 = from_code_points(12, 13)
 
 
 def read(source):
-    return unpack(read_picture(source, ImageOptions()).frames[0])
+    return files.read(source)[0]
 
 
 def png(width, height, depth, kind, rows, *extra):
     chunks = [(b"IHDR", struct.pack(">IIBB3x", width, height, depth, kind)), *extra]
     chunks += [(b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows))), (b"IEND", b"")]
-    return SIGNATURE + b"".join(b"".join(chunk(*one)) for one in chunks)
-
-
-def located():
-    exif = Image.Exif()
-    exif[ExifTags.Base.Artist] = "A camera"
-    exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (48.0, 51.0, 29.0), 3: "E", 4: (2.0, 17.0, 40.0)}
-    return exif
+    return write_chunks(chunks)
 
 
 def position(source):
@@ -59,7 +56,7 @@ def test_the_content_decides_not_the_suffix(kind, tmp_path):
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
-def test_f3_orientation_is_applied_once(orientation, kind):
+def test_orientation_is_applied_once(orientation, kind):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     data = encoded(photo(64, 80), kind, exif=exif)
@@ -69,7 +66,7 @@ def test_f3_orientation_is_applied_once(orientation, kind):
     assert output.getexif().get(ExifTags.Base.Orientation, 1) == 1
 
 
-def test_f3_density_profile_and_gamma_travel():
+def test_density_profile_and_gamma_travel():
     data = encoded(photo(), "JPEG", dpi=(144, 144), icc_profile=P3)
     output = opened(quantize.compress(data).to_bytes())
     assert output.info["dpi"] == pytest.approx((144, 144), abs=0.1)
@@ -86,7 +83,7 @@ def test_f3_density_profile_and_gamma_travel():
     assert decoded(quantize.compress(linear, format="gif").to_bytes(), "L")[0, 0] == 0xBC
 
 
-def test_f4_sixteen_bits_are_scaled():
+def test_sixteen_bits_are_scaled():
     levels = (np.arange(256) * 257).astype(">u2")
     tiff = encoded(Image.frombytes("I;16B", (256, 1), levels.tobytes()), "TIFF")
     for data in (png(256, 1, 16, 0, [levels.tobytes()]), tiff):
@@ -103,7 +100,7 @@ def test_f4_sixteen_bits_are_scaled():
         (16, 2, b"\1\1\2\2\3\3\1\1\2\2\3\4", b"\1\1\2\2\3\3"),
     ],
 )
-def test_f4_only_keyed_pixels_are_transparent(depth, kind, row, key):
+def test_only_keyed_pixels_are_transparent(depth, kind, row, key):
     assert read(png(2, 1, depth, kind, [row], (b"tRNS", key)))[0, :, 3].tolist() == [0, 255]
 
 
@@ -137,15 +134,6 @@ def test_metadata_is_stripped_from_new_files_and_kept_in_place(cli):
     assert (opened("a.png").mode, opened("a.png").info["Title"]) == ("P", "secret")
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "AVIF"])
-def test_no_position_reaches_the_copy_of_a_kept_original(kind, cli):
-    source = write("in/a.img", encoded(photo(), kind, quality=20, exif=located()))
-    assert cli("compress", "in", "-o", "out", "--json").records[0]["status"] == "kept"
-    assert position(source)
-    assert position("out/a.img") is None
-    assert np.array_equal(decoded("out/a.img"), decoded(source))
-
-
 def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     resource = pytest.importorskip("resource")
     bomb = write(tmp_path / "a.png", png(30_000, 30_000, 8, 2, [b""]))
@@ -165,11 +153,82 @@ def test_frames_add_up_towards_the_limit():
         quantize.compress(data, max_pixels=30_000)
 
 
-def test_pillows_own_limit_neither_applies_nor_changes(monkeypatch, recwarn):
-    data = encoded(noise(50, 50), "TIFF")
+@pytest.mark.parametrize("kind", ["TIFF", "AVIF", "WEBP", "ICO", "GIF", "JPEG"])
+def test_only_our_own_limit_applies(monkeypatch, recwarn, kind):
+    data = encoded(noise(64, 64), kind)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    assert read(data).shape == (50, 50, 4)
-    assert (Image.MAX_IMAGE_PIXELS, len(recwarn)) == (100, 0)
+    assert files.read(data, max_pixels=64 * 64).shape == (1, 64, 64, 4)
+    assert len(recwarn) == 0
+    with pytest.raises(Image.DecompressionBombError):
+        opened(data)
+
+
+def test_the_hosts_settings_are_left_alone_during_a_decode(monkeypatch):
+    data = encoded(photo(), "JPEG")
+    seen, from_pillow = [], to_rgba.from_pillow
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 5000)
+
+    def host():
+        seen.append((Image.MAX_IMAGE_PIXELS, warnings.filters[0]))
+        Image.MAX_IMAGE_PIXELS = 77
+        warnings.filterwarnings("error", "mine")
+
+    def meanwhile(*arguments):
+        (thread := threading.Thread(target=host)).start()
+        thread.join()
+        return from_pillow(*arguments)
+
+    monkeypatch.setattr(to_rgba, "from_pillow", meanwhile)
+    first = warnings.filters[0]
+    read(data)
+    assert seen == [(5000, first)]
+    assert (Image.MAX_IMAGE_PIXELS, warnings.filters[0][1].pattern) == (77, "mine")
+
+
+def test_a_damaged_exif_block_is_passed_over_in_silence(recwarn):
+    assert read(encoded(photo(), "JPEG", exif=located().tobytes()[:30])).shape == (96, 128, 4)
+    assert len(recwarn) == 0
+
+
+@pytest.mark.parametrize(("tags", "dpi"), [({271: "x"}, None), ({282: 200, 283: 100}, (200, 100))])
+def test_a_jpegs_density_is_what_it_states(tags, dpi):
+    exif = Image.Exif()
+    exif.update(tags)
+    info = quantize.compress(encoded(photo(), "JPEG", exif=exif)).to_pil().info
+    assert info.get("dpi") == dpi
+
+
+def test_the_deepest_icon_is_read():
+    image = Image.fromarray(photo(16, 16))
+    data = encoded(
+        image.convert("1"), "ICO", sizes=[(16, 16)], bitmap_format="bmp", append_images=[image]
+    )
+    assert np.array_equal(read(data)[..., :3], image)
+
+
+def test_heic_without_a_reader_is_refused_by_name(monkeypatch):
+    for name in ("pi_heif", "pillow_heif"):
+        monkeypatch.setitem(sys.modules, name, None)
+    with pytest.raises(quantize.InputError, match="HEIC needs a reader"):
+        read(b"\0\0\0\x10ftypheic\0\0\0\0")
+
+
+def test_each_image_of_a_heic_is_a_page(monkeypatch, cli):
+    class File(list):
+        primary_index = 1
+
+    def one(side):
+        return SimpleNamespace(
+            size=(side, side), info={}, to_pillow=lambda: Image.new("RGB", (side, side))
+        )
+
+    reader = SimpleNamespace(open_heif=lambda *_, **__: File([one(4), one(9)]))
+    monkeypatch.setitem(sys.modules, "pi_heif", reader)
+    cli("compress", write("a.heic", b"\0\0\0\x10ftypheic\0\0\0\0"), "-o", "out")
+    assert {name: opened(data).width for name, data in tree("out").items()} == {
+        "a.page1.png": 9,
+        "a.page2.png": 4,
+    }
 
 
 def test_two_thousand_damaged_files(cli):

@@ -1,0 +1,97 @@
+"""The one decision to keep the original file, and the bytes that then stand for it."""
+
+import contextlib
+import math
+
+from quantize.compression.candidate import Candidate
+from quantize.compression.constraints import constrain
+from quantize.compression.prepare import prepare
+from quantize.compression.remap import remap_exactly
+from quantize.errors import BudgetError, InputError
+from quantize.formats.picture import Picture, SourceFile
+from quantize.options import FORMATS, CompressOptions
+from quantize.pixels import OPAQUE, VISIBLE
+
+LEAST_SCORE_IN_PLACE = 70  # Unless the options ask for some loss.
+
+
+def why_keep(
+    picture: Picture, options: CompressOptions, result: Candidate | None, *, in_place: bool = False
+) -> str | None:
+    """Why the original is the better file, if it is.
+
+    Without a result, it gives the reasons that hold whatever the result, which saves the work.
+    """
+    source = picture.source
+    if in_place and source and (reason := _why_leave(picture, source, options)):
+        return reason
+    if result is None:
+        return None
+    if options.min_quality is not None and result.score < options.min_quality:
+        best = math.floor(result.score * 10) / 10
+        return f"quality {options.min_quality:g} is out of reach (the best is {best})"
+    if source and _satisfies(picture, source, options, result.remapped.exact):
+        size = source.size
+        with contextlib.suppress(InputError):
+            if options.metadata == "strip":
+                size = 0  # One that cannot be stripped satisfies nothing.
+                size = len(original_bytes(source, options))
+        if len(result.data) >= size > 0:
+            return f"the result would not be smaller ({len(result.data):,} bytes)"
+    if in_place and not _asks_for_loss(options) and result.score < LEAST_SCORE_IN_PLACE:
+        return (
+            f"the result would score only {math.floor(result.score)}; -k or --quality accepts that"
+        )
+    return None
+
+
+def _asks_for_loss(options: CompressOptions) -> bool:
+    asks = options.colors, options.palette, options.quality, options.min_quality, options.max_size
+    return any(ask is not None for ask in asks)
+
+
+def _satisfies(picture: Picture, source: SourceFile, options: CompressOptions, fits: bool) -> bool:
+    """Whether the original is what was asked for. `fits` says if the palette holds its colours."""
+    if source.data is None or options.format not in (None, source.header.format):
+        return False
+    if not fits and (options.colors is not None or options.palette is not None):
+        return False
+    pixels = picture.pixels
+    return options.matte is None or not ((pixels >= VISIBLE) & (pixels < OPAQUE)).any()
+
+
+def _why_leave(picture: Picture, source: SourceFile, options: CompressOptions) -> str | None:
+    """What only holds where the result would be the only copy."""
+    header = source.header
+    if header.format not in FORMATS or options.format not in (None, header.format):
+        own, other = header.format.upper(), (options.format or "png").upper()
+        return f"a {own} cannot become a {other} in place"
+    if header.extra and options.metadata != "strip":
+        return f"it holds {header.extra}, which would be lost"
+    if picture.residual is not None and not _asks_for_loss(options):
+        return "it has 16 bits a channel, which would be lost; -k or --quality accepts that"
+    if (header.indexed or header.format != "png") and source.size <= (options.max_size or math.inf):
+        # Another run could only add loss.
+        loose = options.replaced(colors=None) if options.colors == "auto" else options
+        image = prepare(picture, loose)
+        fits = remap_exactly(image, constrain(image, loose)) is not None
+        unasked = header.indexed and not _asks_for_loss(options)
+        if (fits or unasked) and _satisfies(picture, source, options, fits):
+            return "it is a palette image already"
+    return None
+
+
+def original_bytes(source: SourceFile, options: CompressOptions) -> bytes:
+    """The file, less the metadata that the options do not keep. By default that is its position."""
+    assert source.data is not None
+    if options.metadata == "keep":
+        return source.data
+    from quantize.formats.scrubbing.files import scrubbed  # Most runs keep no original.
+
+    return scrubbed(source.data, source.header.format, strip=options.metadata == "strip")
+
+
+def check_budget(size: int, reason: str, options: CompressOptions) -> None:
+    """An original that is kept for its quality has to fit too."""
+    if options.min_quality is not None and size > (options.max_size or size):
+        raise BudgetError(f"{reason} in {options.max_size:,} bytes")

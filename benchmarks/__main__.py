@@ -9,7 +9,7 @@ import click
 
 from benchmarks.tools import Bench, machine, run_suite
 
-SUITES = ("core", "size", "speed", "folders", "palettes", "outliers", "gif", "doors")
+SUITES = ("core", "size", "speed", "folders", "palettes", "outliers", "gif", "plumbing", "doors")
 
 
 @click.command()

@@ -11,7 +11,7 @@ from quantize.options import FitOptions
 
 STOP_REASONS = {
     minibatch.AT_CAP: "max-iter",
-    minibatch.SETTLED: "tolerance",
+    minibatch.CONVERGED: "tolerance",
     minibatch.UNCHANGED: "no-change",
 }
 
@@ -25,7 +25,9 @@ _LLOYD_ITERATIONS = 300
 _LLOYD_SAMPLE = 1 << 22  # Pixels that a full batch takes before it is sampled.
 # Centroids forget fast while they have far to go, then average more batches to cancel the noise.
 _MEMORY = 0.7
-_STRIDE = 1.7  # Boundaries creep the same way for many steps, so mini-batch steps overshoot.
+_OVER_RELAXATION = (
+    1.7  # Boundaries creep the same way for many steps, so mini-batch steps overshoot.
+)
 _SEEDING_SHARE = 8  # Seeds come from one point in this many.
 # Greedy cuts go through clusters that belong together. Cutting further, then joining, mends that.
 _SPARE_SEEDS = 64
@@ -59,9 +61,9 @@ def cluster(
 ) -> Clusters:
     """Fit k centroids to `points`, seeded from `few`. The `locked` ones come first and stay put."""
     locked = np.empty((0, 4), np.float32) if locked is None else locked
-    trainer = Trainer(points, options)
+    batches = MiniBatch(points, options)
     fits = (
-        trainer.refine(_with_locked(_seed(few, k, options, restart), locked), len(locked))
+        batches.refine(_with_locked(_seed(few, k, options, restart), locked), len(locked))
         for restart in range(options.restarts)
     )
     if options.restarts == 1:
@@ -73,8 +75,8 @@ def inertia(points: Points, centroids: np.ndarray) -> float:
     return float((assign(points.planes, centroids)[1] * points.weights).sum(dtype=np.float64))
 
 
-class Trainer:
-    """Points dealt into batches, from which any number of fits can be made."""
+class MiniBatch:
+    """Points sorted into batches, from which any number of fits can be made."""
 
     def __init__(self, points: Points, options: FitOptions) -> None:
         count = len(points.weights)
@@ -84,19 +86,22 @@ class Trainer:
         usual = _LLOYD_ITERATIONS if cheap else _ITERATIONS[options.effort]
         self._iterations = options.max_iter or usual
         variance = points.planes[:, :: 1 + count // _LEAST_BATCH].var(axis=1).sum()
-        self._tolerance, self._dealt = options.tol * float(variance), _deal(points, self._batches)
+        self._tolerance, self._batched = (
+            options.tol * float(variance),
+            _batched(points, self._batches),
+        )
 
     def refine(self, seeds: np.ndarray, locked: int = 0) -> Clusters:
-        centroids, reason, size = to_planes(seeds), np.empty(1, np.int64), self._dealt.shape[1]
+        centroids, reason, size = to_planes(seeds), np.empty(1, np.int64), self._batched.shape[1]
         labels, squares = np.full(size, -1, np.int32), np.empty(size, np.float32)
         listed = np.empty(centroids.shape[1] + 1, np.int32)
 
         def train(batches: int, iterations: int) -> int:
-            pace = (_MEMORY, _STRIDE) if batches > 1 else (0.0, 1.0)
+            pace = (_MEMORY, _OVER_RELAXATION) if batches > 1 else (0.0, 1.0)
             schedule = minibatch.Schedule(batches, iterations, self._tolerance, *pace, locked)
             sums = np.zeros((len(seeds), minibatch.COLUMNS))
             progress = minibatch.Progress(centroids, labels, squares, sums, listed)
-            return minibatch.train(self._dealt, schedule, progress, reason)
+            return minibatch.train(self._batched, schedule, progress, reason)
 
         n_iter = train(self._batches, self._iterations)
         stop_reason = STOP_REASONS[reason[0]]
@@ -105,13 +110,13 @@ class Trainer:
         return Clusters(centroids[:, : len(seeds)].T.copy(), n_iter, stop_reason)
 
 
-def _deal(points: Points, batches: int) -> np.ndarray:
+def _batched(points: Points, batches: int) -> np.ndarray:
     count = len(points.weights)
     blocks = -(-count // (batches * minibatch.BLOCK))
-    dealt = np.empty((5, batches * blocks * minibatch.BLOCK), np.float32)
+    batched = np.empty((5, batches * blocks * minibatch.BLOCK), np.float32)
     keys, starts = np.empty(count, np.int32), np.zeros(minibatch.CURVE_CELLS, np.int32)
-    minibatch.deal(points.planes, points.weights, batches, keys, starts, dealt)
-    return dealt
+    minibatch.sort_into_batches(points.planes, points.weights, batches, keys, starts, batched)
+    return batched
 
 
 def _seed(points: Points, k: int, options: FitOptions, restart: int) -> np.ndarray:
@@ -139,10 +144,10 @@ def split(points: Points, k: int) -> np.ndarray:
     shapes = np.empty((k + min(k, _SPARE_SEEDS), seeding.COLUMNS))
     ranges, scratch = np.empty((len(shapes), 2), np.int32), np.empty((seeding.BINS, 4))
     count = seeding.split_variance(seeding.Splits(rows, ranges, shapes, scratch))
-    return joined(shapes[:count, :4], shapes[:count, seeding.WEIGHT], k)
+    return ward_merged(shapes[:count, :4], shapes[:count, seeding.WEIGHT], k)
 
 
-def joined(centroids: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+def ward_merged(centroids: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
     """k centroids, by joining those that are most alike."""
     planes, count = to_planes(np.column_stack([centroids, weights + 1e-20])), len(weights)
     seeding.merge_closest(planes, count - k, np.empty(count, np.float32), np.empty(count, np.int32))

@@ -40,7 +40,7 @@ def fit_every_k(
     iterations and does not lose a small, distinct cluster.
     """
     brief = options.replaced(max_iter=options.max_iter or _ITERATIONS)
-    trainer = core.Trainer(points, brief)
+    batches = core.MiniBatch(points, brief)
     fits = [core.cluster(points, points, max_k, options).centroids]
     inertias: list[float] = []
     while True:
@@ -49,7 +49,9 @@ def fit_every_k(
         if len(fits[0]) == 1:
             break
         weights = np.bincount(labels, points.weights, len(fits[0]))
-        fits.insert(0, trainer.refine(core.joined(fits[0], weights, len(weights) - 1)).centroids)
+        fits.insert(
+            0, batches.refine(core.ward_merged(fits[0], weights, len(weights) - 1)).centroids
+        )
     for k in range(1, max_k):
         if inertias[k] > inertias[k - 1]:  # The fit below was luckier: add a centroid to that.
             worst = (assign(points.planes, fits[k - 1])[1] * points.weights).argmax()

@@ -38,21 +38,21 @@ def typical_gap(centroids: np.ndarray) -> float:
     return min(max(float(np.sort(spacing(centroids))[middle]), _SIDES[0]), _SIDES[1])
 
 
-def make_grid(centroids: np.ndarray, solid: float = np.inf) -> Grid:
+def make_grid(centroids: np.ndarray, opaque: float = np.inf) -> Grid:
     """An empty grid, for one thread."""
     planes = to_planes(centroids)
-    slots = np.zeros((2 << nearest.SLOT_BITS) + 1, np.int64)
+    slots, used = np.zeros(2 << nearest.SLOT_BITS, np.int64), np.zeros(1, np.int64)
     lists = np.empty(_LIST_BLOCKS * nearest.BLOCK + 5 * planes.shape[1], np.float32)
     listed = np.empty(planes.shape[1] + 1, np.int32)
     chunk, keys = np.zeros((4, nearest.CHUNK), np.float32), np.empty(nearest.CHUNK, np.int64)
     side = typical_gap(centroids) * _CELL_SIDE
-    return Grid(planes, side, solid, slots, lists, listed, chunk, keys)
+    return Grid(planes, side, opaque, slots, used, lists, listed, chunk, keys)
 
 
 def assign(
-    points: np.ndarray, centroids: np.ndarray, solid: float = np.inf
+    points: np.ndarray, centroids: np.ndarray, opaque: float = np.inf
 ) -> tuple[np.ndarray, np.ndarray]:
     """For 4 x n points: each one's nearest centroid, and the squared distance to it."""
     labels, squares = np.empty(points.shape[1], np.int32), np.empty(points.shape[1], np.float32)
-    nearest.assign(points, make_grid(centroids, solid), labels, squares)
+    nearest.assign(points, make_grid(centroids, opaque), labels, squares)
     return labels, squares

@@ -26,8 +26,8 @@ for _place, _weight in {
     _WEIGHTS[_place] = _weight
 
 _LEAST_SIDE = 8  # Of a scale that counts.
-# The reference has black beyond every edge, which decides the score of a small picture. A larger one
-# is mirrored above and below, as in the `ssimulacra2` package, so that its bands join.
+# The reference has black beyond every edge, which decides the score of a small picture. A larger
+# one is mirrored above and below, as in the `ssimulacra2` package, so that its bands join.
 _SMALL = 224
 _BACKGROUNDS = (25.5, 229.5)  # A picture with alpha scores the worse of its looks on these greys.
 _BAND_PIXELS, _BAND_ROWS = 1 << 20, 512  # Bands are scored apart, and tall enough for every scale.

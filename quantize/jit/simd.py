@@ -2,8 +2,8 @@
 
 LLVM vectorises long, plain loops by itself, but not the short searches inside a pixel. For those a
 kernel uses `Lanes`, with Python's operators and the functions below. A scalar operand stands for
-eight copies of itself. The NumPy bodies here define the meaning; `lowering` gives Numba the same
-operations as portable LLVM vector instructions.
+eight copies of itself, and `>>` brings in zeros. The NumPy bodies here define the meaning;
+`simd_lowering` gives Numba the same operations as portable LLVM vector instructions.
 """
 
 from typing import Any, TypeAlias
@@ -45,12 +45,12 @@ def ints(values: Any) -> Lanes:
     return np.broadcast_to(values, WIDTH).astype(np.int32)
 
 
-def recast(values: Any) -> Any:
+def bitcast(values: Any) -> Any:
     """The bits of a float32 as an int32 or the reverse, for a scalar or for lanes."""
     return values.view(np.int32 if values.dtype == np.float32 else np.float32)
 
 
-def turn(values: Lanes, first: Any) -> Lanes:
+def shift_in(values: Lanes, first: Any) -> Lanes:
     """Each value moved up a lane, with `first` in the lowest."""
     return np.append(np.array(first).astype(values.dtype), values[:-1])
 
@@ -67,19 +67,14 @@ def maximum(first: Any, second: Any) -> Lanes:
     return np.maximum(first, second)
 
 
-def least(values: Lanes) -> Any:
+def reduce_min(values: Lanes) -> Any:
     return values.min()
 
 
-def total(values: Lanes) -> Any:
+def reduce_sum(values: Lanes) -> Any:
     return values.sum(dtype=values.dtype)
 
 
 def bitmask(mask: Lanes) -> int:
     """Bit i is set where lane i is true."""
     return int(np.packbits(mask, bitorder="little")[0])
-
-
-def first_lane(mask: Lanes) -> int:
-    """The first lane that is true, or WIDTH."""
-    return int(np.append(mask, True).argmax())

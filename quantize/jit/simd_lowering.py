@@ -1,4 +1,4 @@
-"""Teaches Numba the operations of `lanes`, as LLVM vector instructions for whatever CPU runs them.
+"""Teaches Numba the operations of `simd`, as LLVM vector instructions for whatever CPU runs them.
 
 Each operation is a typing rule, from argument types to a result type, and an emitter of LLVM code.
 """
@@ -126,17 +126,12 @@ def _bitmask(call: _Call) -> Any:
     return call.builder.zext(bits, cgutils.intp_t)
 
 
-def _first_lane(call: _Call) -> Any:
-    bits = call.builder.or_(_bitmask(call), cgutils.intp_t(1 << WIDTH))
-    return call.builder.cttz(bits, cgutils.true_bit)
-
-
-def _turn(call: _Call) -> Any:
+def _shift_in(call: _Call) -> Any:
     order = _INTS.llvm([WIDTH, *range(WIDTH - 1)])
     return call.builder.shuffle_vector(call.values[0], call.vector(1, call.result), order)
 
 
-def _recast(call: _Call) -> Any:
+def _bitcast(call: _Call) -> Any:
     return call.builder.bitcast(call.values[0], call.context.get_value_type(call.result))
 
 
@@ -199,20 +194,19 @@ def register() -> None:
     _define(simd.lane_numbers, lambda: _INTS, lambda call: _INTS.llvm(list(range(WIDTH))))
     _define(simd.floats, lambda values: _FLOATS, lambda call: call.vector(0, _FLOATS))
     _define(simd.ints, lambda values: _INTS, lambda call: call.vector(0, _INTS))
-    _define(simd.recast, lambda values: opposite.get(values), _recast)
+    _define(simd.bitcast, lambda values: opposite.get(values), _bitcast)
     _define(
         simd.select,
         lambda mask, chosen, otherwise: _common(chosen, otherwise),
         lambda call: _choose(call, call.values[0]),
     )
-    _define(simd.turn, lambda values, first: values, _turn)
+    _define(simd.shift_in, lambda values, first: values, _shift_in)
     _define(simd.minimum, _common, _minimum)
     _define(simd.maximum, _common, lambda call: _choose(call, _compare(call, ">")))
-    _define(simd.least, lambda values: values.element, lambda call: _fold(call, _minimum))
+    _define(simd.reduce_min, lambda values: values.element, lambda call: _fold(call, _minimum))
     _define(
-        simd.total,
+        simd.reduce_sum,
         lambda values: values.element,
         lambda call: _fold(call, _arithmetic("fadd", "add")),
     )
     _define(simd.bitmask, lambda mask: types.intp, _bitmask)
-    _define(simd.first_lane, lambda mask: types.intp, _first_lane)

@@ -6,7 +6,7 @@ import numpy as np
 
 from quantize.jit.dispatch import kernel
 from quantize.jit.signatures import Floats, Floats2, Out, Pixels, helper
-from quantize.jit.simd import recast
+from quantize.jit.simd import bitcast
 
 f32 = np.float32
 
@@ -25,7 +25,7 @@ class Space(NamedTuple):
 def cube_root(value: np.float32) -> np.float32:
     """For values >= 0: a guess from the exponent, then Newton steps on the inverse root."""
     value = max(value, f32(1e-18))  # Keeps the fourth power of the inverse root finite.
-    root = recast(np.int32(f32(0x54A2FA8C) - f32(recast(value)) * f32(1 / 3)))
+    root = bitcast(np.int32(f32(0x54A2FA8C) - f32(bitcast(value)) * f32(1 / 3)))
     third = value * f32(1 / 3)
     for _ in range(3):
         root = root * f32(4 / 3) - third * root * root * root * root

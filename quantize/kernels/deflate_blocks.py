@@ -1,7 +1,7 @@
-"""Writes deflate blocks (RFC 1951) from copies that are already chosen.
+"""Writes deflate blocks (RFC 1951) from matches that are already chosen.
 
-A general compressor would have to find those copies again, and at any useful speed it finds worse
-ones. The output ends on a byte and has no final block, so that strips can be joined.
+It searches for nothing, so it is several times quicker than a general compressor. The output ends
+on a byte and has no final block, so strips can be written on all cores and joined.
 """
 
 from typing import NamedTuple
@@ -10,8 +10,8 @@ import numpy as np
 
 from quantize.jit.dispatch import kernel
 from quantize.jit.signatures import Bytes, Ints, Ints2, Longs, Out, Shorts, helper
-from quantize.jit.simd import recast
-from quantize.kernels.optimal_parse import LONGEST_COPY, SHORTEST_COPY
+from quantize.jit.simd import bitcast
+from quantize.kernels.optimal_parse import LONGEST_MATCH, SHORTEST_MATCH
 
 _LONG_RUN = 4  # From here on a run beats the literals that the parse chose.
 _END_OF_BLOCK = 256
@@ -20,7 +20,7 @@ _LITERALS, _DISTANCES, _LENGTH_CODES = 286, 30, 19
 SYMBOLS = _LITERALS + _DISTANCES + _LENGTH_CODES
 _FIRST_DISTANCE, _FIRST_LENGTH_CODE = _LITERALS, _LITERALS + _DISTANCES
 _LENGTH_CODE_ORDER = (16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15)
-_COUNTS, _LENGTHS, _CODES, _ORDER, _WEIGHTS, _PARENTS, TABLES = range(7)
+_COUNTS, _LENGTHS, _CODES, _ORDER, _WEIGHTS, _PARENTS, _DEPTHS, TABLES = range(8)
 
 
 class Coder(NamedTuple):
@@ -57,15 +57,15 @@ def _put_tokens(coder: Coder, tokens: Ints) -> None:
 
 
 @helper
-def _ranged(value: int, first_symbol: int, fine_bits: int) -> int:
+def _token(value: int, first_symbol: int, fine_bits: int) -> int:
     """The token of a length or distance, counted from 0: 2**fine_bits symbols to an octave."""
-    extra = max(0, (recast(np.float32(value)) >> 23) - 127 - fine_bits)
+    extra = max(0, (bitcast(np.float32(value)) >> 23) - 127 - fine_bits)
     symbol = first_symbol + (extra << fine_bits) + (value >> extra)
     return symbol | (value & ((1 << extra) - 1)) << 9 | extra << 24
 
 
 @helper
-def _agreeing(stream: Bytes, start: int, distance: int, most: int) -> int:
+def _match_length(stream: Bytes, start: int, distance: int, most: int) -> int:
     """How many bytes from `start` equal those `distance` before, up to `most`."""
     ahead, behind, length = stream[start : start + most], stream[start - distance :], 0
     while length < len(ahead) and ahead[np.uint64(length)] == behind[np.uint64(length)]:
@@ -77,31 +77,33 @@ def _agreeing(stream: Bytes, start: int, distance: int, most: int) -> int:
 def _tokenise(stream: Bytes, distances: Shorts, start: int, tokens: Ints) -> tuple[int, int]:
     """Fill `tokens` from a position on. Returns how many there are, and the position reached.
 
-    A copy runs on for as long as the bytes agree, which also joins rows across the filter byte.
+    A match runs on for as long as the bytes agree, which also joins rows across the filter byte.
     """
     count = 0
     while start < len(stream) and count + 2 < len(tokens):
         distance, length = int(distances[start]), 0
         if distance:
-            length = _agreeing(stream, start, distance, LONGEST_COPY)
-        if start and stream[start - 1] == stream[start]:  # A run is the cheapest copy.
-            run = _agreeing(stream, start, 1, LONGEST_COPY)
+            length = _match_length(stream, start, distance, LONGEST_MATCH)
+        if start and stream[start - 1] == stream[start]:  # A run is the cheapest match.
+            run = _match_length(stream, start, 1, LONGEST_MATCH)
             if run >= length and (distance or run > _LONG_RUN):
                 distance, length = 1, run
         end = start + length
         if length and end < len(stream) and 0 != distances[end] != distance:
-            # Give back what the next copy needs in order to remain one.
-            rest = _agreeing(stream, end, int(distances[end]), SHORTEST_COPY)
-            while rest < SHORTEST_COPY < length and distances[start + length - 1] == distances[end]:
+            # Give back what the next match needs in order to remain one.
+            rest = _match_length(stream, end, int(distances[end]), SHORTEST_MATCH)
+            while (
+                rest < SHORTEST_MATCH < length and distances[start + length - 1] == distances[end]
+            ):
                 length, rest = length - 1, rest + 1
-        if length < SHORTEST_COPY:
+        if length < SHORTEST_MATCH:
             tokens[count] = stream[start]
             count, start = count + 1, start + 1
         else:
             tokens[count] = (
-                _ranged(length - SHORTEST_COPY, 257, 2) if length < LONGEST_COPY else 285
+                _token(length - SHORTEST_MATCH, 257, 2) if length < LONGEST_MATCH else 285
             )
-            tokens[count + 1] = _ranged(distance - 1, _FIRST_DISTANCE, 1)
+            tokens[count + 1] = _token(distance - 1, _FIRST_DISTANCE, 1)
             count, start = count + 2, start + length
     tokens[count] = _END_OF_BLOCK
     return count + 1, start
@@ -112,7 +114,7 @@ def _build_code(tables: Ints2, first: int, size: int, longest: int) -> None:
     """A canonical Huffman code for one alphabet. Counts are flattened until it is short enough."""
     counts, lengths = tables[_COUNTS, first : first + size], tables[_LENGTHS, first : first + size]
     order, weights, parents = tables[_ORDER], tables[_WEIGHTS], tables[_PARENTS]
-    used = 0
+    depths, used = tables[_DEPTHS], 0
     for symbol in range(size):
         lengths[symbol] = 0
         if counts[symbol] or size - symbol <= 2 - used:  # A complete code has two symbols.
@@ -136,13 +138,13 @@ def _build_code(tables: Ints2, first: int, size: int, longest: int) -> None:
                     child, branch = branch, branch + 1
                 weights[node] += weights[child]
                 parents[child] = node
-        weights[2 * used - 2] = deepest = 0  # From here on, depths.
+        depths[2 * used - 2] = deepest = 0
         for node in range(2 * used - 3, -1, -1):
-            weights[node] = weights[parents[node]] + 1
-            deepest = max(deepest, weights[node])
+            depths[node] = depths[parents[node]] + 1
+            deepest = max(deepest, depths[node])
         floor *= 2
     for leaf in range(used):
-        lengths[order[leaf]] = weights[leaf]
+        lengths[order[leaf]] = depths[leaf]
     code = 0
     for length in range(1, deepest + 1):
         for symbol in range(size):
@@ -180,7 +182,7 @@ def _describe_lengths(lengths: Ints, header: Ints) -> int:
 
 @kernel
 def write(stream: Bytes, distances: Shorts, coder: Coder) -> int:
-    """Code `stream`, given the distance that each byte is a copy from, or 0. Returns the size."""
+    """Code `stream`, given the distance that each byte is a match from, or 0. Returns the size."""
     tables, start = coder.tables, 0
     while start < len(stream):
         count, start = _tokenise(stream, distances, start, coder.tokens)

@@ -1,4 +1,4 @@
-"""The textbook dithers: error diffusion with any small stencil, and a threshold pattern."""
+"""Dithering: error diffusion with any small stencil, and a threshold pattern."""
 
 from typing import NamedTuple
 
@@ -46,9 +46,9 @@ def diffuse(
         for axis in range(4):
             pattern = dither.pattern[axis, (top + y) % PATTERN_SIDE]
             for x in range(width):
-                spill = above[axis, x + 3] * stencil[2] + above[axis, x + 2] * stencil[3]
-                spill += above[axis, x + 1] * stencil[4] + here[axis, x + 2] * stencil[5]
-                here[axis, x + 2] = features[axis, x] + spill + pattern[x & (PATTERN_SIDE - 1)]
+                diffused = above[axis, x + 3] * stencil[2] + above[axis, x + 2] * stencil[3]
+                diffused += above[axis, x + 1] * stencil[4] + here[axis, x + 2] * stencil[5]
+                here[axis, x + 2] = features[axis, x] + diffused + pattern[x & (PATTERN_SIDE - 1)]
         pin, last = -1, -1
         for x in range(width):
             if row[x] != last:

@@ -41,7 +41,7 @@ class Table(NamedTuple):
 
 
 @helper
-def scramble(key: int, bits: int) -> int:
+def fibonacci_hash(key: int, bits: int) -> int:
     """Fibonacci hashing. Unsigned, since Numba leaves signed overflow undefined."""
     return np.int64(np.uint64(key) * np.uint64(_GOLDEN) >> np.uint64(64 - bits))  # type: ignore[return-value]
 
@@ -54,7 +54,7 @@ def _key(table: Table, pixel: int) -> int:
 @helper
 def _slot(table: Table, key: int) -> int:
     mask = len(table.numbers) - 1
-    slot = scramble(key, 24) & mask
+    slot = fibonacci_hash(key, 24) & mask
     while table.numbers[slot] >= 0 and table.colours[slot] != key:
         slot = (slot + 1) & mask
     return slot
@@ -132,7 +132,7 @@ def _cell(pixel: int) -> np.uint64:
     return np.uint64((pairs & 0xFF) | ((pairs >> 8) & 0xFF00) if pixel >= VISIBLE else CELLS)
 
 
-class Tally(NamedTuple):
+class CellHistogram(NamedTuple):
     """A coarse histogram of the occupied cells, numbered as met."""
 
     numbers: Out[Ints]  # CELLS + 1, zeroed: each cell's number plus one. The last is transparent.
@@ -147,18 +147,20 @@ class Sample(NamedTuple):
 
 
 @kernel
-def tally_cells(pixels: Pixels2, top: int, bottom: int, weights: Weights, tally: Tally) -> int:
+def histogram_cells(
+    pixels: Pixels2, top: int, bottom: int, weights: Weights, coarse: CellHistogram
+) -> int:
     """Weigh every pixel of some rows into its cell. Returns how many cells are occupied."""
     occupied = 0
     for y in range(top, bottom):
         row, row_weights = pixels[y], weights.blocks[y >> weights.shift]
         for x in range(len(row)):
             cell = _cell(row[x])
-            if tally.numbers[cell] == 0:
-                tally.totals[occupied], tally.members[occupied] = 0, y * len(row) + x
+            if coarse.numbers[cell] == 0:
+                coarse.totals[occupied], coarse.members[occupied] = 0, y * len(row) + x
                 occupied += 1
-                tally.numbers[cell] = occupied
-            tally.totals[np.uint32(tally.numbers[cell] - 1)] += row_weights[
+                coarse.numbers[cell] = occupied
+            coarse.totals[np.uint32(coarse.numbers[cell] - 1)] += row_weights[
                 np.uint64(x >> weights.shift)
             ]
     return occupied
@@ -168,7 +170,7 @@ def tally_cells(pixels: Pixels2, top: int, bottom: int, weights: Weights, tally:
 def draw_sample(
     pixels: Pixels2,
     weights: Weights,
-    tally: Tally,
+    coarse: CellHistogram,
     stride: int,
     seed: int,
     cells: Out[Floats2],
@@ -184,12 +186,14 @@ def draw_sample(
     count, y, row_start = 0, 0, 0
     for visit in range((pixels.size + stride - 1) // stride):
         # The offsets follow a golden-ratio sequence, which no pattern in an image lines up with.
-        place = min(visit * stride + (scramble(visit + seed, 24) * stride >> 24), pixels.size - 1)
+        place = min(
+            visit * stride + (fibonacci_hash(visit + seed, 24) * stride >> 24), pixels.size - 1
+        )
         while place >= row_start + width:
             y, row_start = y + 1, row_start + width
         x = place - row_start
         colour = pixels[np.uint64(y), np.uint64(x)]
-        cell = cells[np.uint32(tally.numbers[_cell(colour)] - 1)]
+        cell = cells[np.uint32(coarse.numbers[_cell(colour)] - 1)]
         weight = weights.blocks[np.uint64(y >> weights.shift), np.uint64(x >> weights.shift)]
         before, steps = cell[1], weight * cell[0]
         cell[1] = before + steps
@@ -198,17 +202,17 @@ def draw_sample(
         sample.weights[end] = max(steps, np.float32(1))
         count += (np.int32(before + steps) != np.int32(before)) & (count < room)
     for i in range(count):
-        cells[tally.numbers[_cell(sample.colours[i])] - 1, 2] += sample.weights[i]
+        cells[coarse.numbers[_cell(sample.colours[i])] - 1, 2] += sample.weights[i]
     for i in range(count):
-        number = tally.numbers[_cell(sample.colours[i])] - 1
-        sample.weights[i] *= tally.totals[number] / cells[number, 2]
+        number = coarse.numbers[_cell(sample.colours[i])] - 1
+        sample.weights[i] *= coarse.totals[number] / cells[number, 2]
     for number in range(len(cells)):
-        if cells[number, 2] == 0 and tally.totals[number] > 0:
-            place = tally.members[number]
+        if cells[number, 2] == 0 and coarse.totals[number] > 0:
+            place = coarse.members[number]
             sample.places[count], sample.colours[count] = (
                 place,
                 pixels[place // width, place % width],
             )
-            sample.weights[count] = tally.totals[number]
+            sample.weights[count] = coarse.totals[number]
             count += 1
     return count

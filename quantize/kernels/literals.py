@@ -1,8 +1,7 @@
-"""What a pixel asks for, what the palette offers, and the best single entry between them.
+"""A row's targets, the palette's entries, and the cheapest literal between them.
 
-Costs are in bits: what deflate will spend, plus squared error, scaled so that one unit is worth a
-bit. The error is that of a noise-shaping loop, which makes it dear at the low frequencies that the
-eye sees and cheap at the high ones.
+Costs are in bits: R + D / lambda. The distortion D is the squared error of a noise-shaping loop,
+which makes it dear at the low frequencies that the eye sees and cheap at the high ones.
 """
 
 from typing import NamedTuple
@@ -10,22 +9,23 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.jit.signatures import Floats, Floats2, Ints, Ints2, Out, Whole, helper
-from quantize.jit.simd import WIDTH, Lanes, floats, lane_numbers, least, load, minimum, recast
+from quantize.jit.simd import WIDTH, Lanes, bitcast, floats, lane_numbers, load, minimum, reduce_min
 from quantize.kernels.colour import f32
 from quantize.kernels.nearest import Point
 
-BARRED = 1e15  # The cost of a choice that breaks a guarantee.
-NEVER = 1e30
+FORBIDDEN = 1e15  # The cost of a choice that breaks a guarantee.
+INFINITE = 1e30
 _NEIGHBOURS = 6 * WIDTH  # Entries of like luma that are tried before all the others.
 
-# Rows of `Row.values`, four each. An entry leaves the error AIM - STEP * its levels + the carry
+# Rows of `Row.values`, four each. An entry leaves the error TARGET - STEP * its levels + the carry
 # from the left.
-AIM, STEP, VALUES = 0, 4, 8
-# Rows of `Row.marks`. A packed entry p may serve a pixel only if p & MASK == WANT. PIN is the entry
-# that a pixel must take, or -1, and RUN how many pixels from there on have that pin. BUCKET is
-# where the hash table lists places that look alike. LENGTH and DISTANCE are the last token of the
-# best path that ends at x; a literal has distance 0, and its entry for a length.
-MASK, WANT, PIN, RUN, BUCKET, LENGTH, DISTANCE, MARKS = range(8)
+TARGET, STEP, VALUES = 0, 4, 8
+# Rows of `Row.marks`:
+MASK, WANT = 0, 1  # A packed entry p may serve a pixel only if p & MASK == WANT.
+PIN, RUN = 2, 3  # The entry that a pixel must take, or -1; how many from there on have that pin.
+BUCKET = 4  # Where the hash table lists positions that look alike.
+# The last token of the best path that ends at a pixel: a match, or at distance 0 a literal's entry.
+DISTANCE, LENGTH, ENTRY, MARKS = 5, 6, 7, 8
 
 
 class Row(NamedTuple):
@@ -52,13 +52,13 @@ class Entries(NamedTuple):
 @helper
 def log2(values: Lanes) -> Lanes:
     """Within 0.05, read straight off the exponent and mantissa."""
-    return floats(recast(values)) * (1 / 2**23) - 126.95
+    return floats(bitcast(values)) * (1 / 2**23) - 126.95
 
 
 @helper
 def tagged(costs: Lanes, first: int) -> Lanes:
     """Costs whose lowest byte numbers the lane, so that one minimum finds both."""
-    return recast((recast(costs) & -256) | (lane_numbers() + first))
+    return bitcast((bitcast(costs) & -256) | (lane_numbers() + first))
 
 
 @helper
@@ -68,25 +68,27 @@ def four(values: Floats2, first: int, x: Whole) -> Point:
 
 @helper
 def best_literal(
-    entries: Entries, aim: Point, step: Point, opaque: bool, rival: np.float32
+    entries: Entries, target: Point, step: Point, opaque: bool, rival: np.float32
 ) -> tuple[np.float32, int]:
     """The cheapest entry and its cost, if that is below `rival`; else something no cheaper."""
     planes, bits = entries.planes, entries.bits[np.uint64(opaque)]
     count = len(bits)
-    middle = entries.below[np.uint64(min(max(aim[0] / step[0], f32(0)), f32(255)))]
+    middle = entries.below[np.uint64(min(max(target[0] / step[0], f32(0)), f32(255)))]
     start = max(min(middle - _NEIGHBOURS // 2, count - _NEIGHBOURS), 0)
     stop = min(start + _NEIGHBOURS, count)
     while True:
-        costs = floats(NEVER)
+        costs = floats(INFINITE)
         for first in range(start, stop, WIDTH):
             cost = load(bits, first)
             for axis in range(4):
-                error = aim[axis] - load(planes[axis], first) * step[axis]
+                error = target[axis] - load(planes[axis], first) * step[axis]
                 cost += error * error
             costs = minimum(tagged(cost, first), costs)
-        best = least(costs)
-        darker = aim[0] - planes[0, np.uint64(start)] * step[0] if start else f32(BARRED)
-        lighter = planes[0, np.uint64(stop - 1)] * step[0] - aim[0] if stop < count else f32(BARRED)
+        best = reduce_min(costs)
+        darker = target[0] - planes[0, np.uint64(start)] * step[0] if start else f32(FORBIDDEN)
+        lighter = (
+            planes[0, np.uint64(stop - 1)] * step[0] - target[0] if stop < count else f32(FORBIDDEN)
+        )
         if stop - start == count or min(darker, lighter) ** 2 + f32(4) >= min(best, rival):
-            return best, entries.numbers[np.uint64(recast(best) & 255)]
+            return best, entries.numbers[np.uint64(bitcast(best) & 255)]
         start, stop = 0, count

@@ -17,9 +17,9 @@ from quantize.jit.signatures import (
     Pixels2,
     helper,
 )
-from quantize.jit.simd import WIDTH, floats, least, load, minimum, recast
+from quantize.jit.simd import WIDTH, bitcast, floats, load, minimum, reduce_min
 from quantize.kernels.colour import Space, channel, f32, project_row
-from quantize.kernels.literals import NEVER, tagged
+from quantize.kernels.literals import INFINITE, tagged
 from quantize.kernels.modes import SEEN, cell_of
 from quantize.pixels import OPAQUE
 
@@ -63,7 +63,7 @@ def score_pixels(
                 chunk[0, i] * cover,
                 chunk[1, i] * cover,
                 chunk[2, i] * cover,
-                floats(NEVER),
+                floats(INFINITE),
             )
             for k in range(0, rows.shape[1], WIDTH):
                 a = load(rows[0], k) * x + load(rows[1], k)
@@ -75,9 +75,9 @@ def score_pixels(
                     + load(rows[8], k)
                 )
                 best = minimum(tagged(a * a + b * b + c * c + 1e-20, k), best)
-            square, gap, at = least(best), model.gaps[cell_of(part[i])], np.uint64(start + i)
+            square, gap, at = reduce_min(best), model.gaps[cell_of(part[i])], np.uint64(start + i)
             counts = f32(part[i] >= SEEN) * (f32(1) if gap > 0 else model.connected)
-            labels[at], scores[at] = recast(square) & 255, (np.sqrt(square) + gap) * counts
+            labels[at], scores[at] = bitcast(square) & 255, (np.sqrt(square) + gap) * counts
 
 
 @helper
@@ -132,12 +132,12 @@ def _off_edge(offset: Colour, edge: Colour) -> np.float32:
 
 @helper
 def _off_corner(offset: Colour, u: Colour, v: Colour) -> np.float32:
-    """The same for three colours that meet, but NEVER unless the nearest blend takes all three."""
+    """The same for three colours that meet, but INFINITE unless the nearest blend takes all."""
     area = max(_dot(u, u) * _dot(v, v) - _dot(u, v) ** 2, f32(1))
     of_u = (_dot(offset, u) * _dot(v, v) - _dot(offset, v) * _dot(u, v)) / area
     of_v = (_dot(offset, v) * _dot(u, u) - _dot(offset, u) * _dot(u, v)) / area
     if of_u <= 0 or of_v <= 0 or of_u + of_v >= 1:
-        return f32(NEVER)
+        return f32(INFINITE)
     return np.sqrt(abs(_dot(offset, offset) - of_u * _dot(offset, u) - of_v * _dot(offset, v)))
 
 
@@ -168,7 +168,7 @@ def excuse_edges(
             isolated = model.gaps[cell_of(pixel)] > 0  # Ringing trails off, so it leaves no gap.
             reaches = 2 if isolated else len(_REACHES)
             count = _list_sides(pixels, labels, top + y, x, reaches, model, sides)
-            strays = 0.0 if _on_silhouette(pixels, top + y, x) else NEVER  # In leeways.
+            strays = 0.0 if _on_silhouette(pixels, top + y, x) else INFINITE  # In leeways.
             for first in range(count):
                 origin = model.colours[sides[first]]
                 offset = _from(origin, pixel)

@@ -14,20 +14,20 @@ from quantize.jit.simd import (
     WIDTH,
     floats,
     ints,
-    least,
     load,
     maximum,
     minimum,
+    reduce_min,
+    reduce_sum,
     select,
     store,
-    total,
 )
 from quantize.kernels.colour import f32
 from quantize.kernels.nearest import FAR, Point, list_candidates, point_at, squared_distances
 
 BLOCK = 8 * WIDTH  # Points that share a list of candidates.
 CURVE_CELLS = 1 << 15
-AT_CAP, SETTLED, UNCHANGED = range(3)
+AT_CAP, CONVERGED, UNCHANGED = range(3)
 # The columns of `Progress.sums`, after the four weighted coordinate sums of this batch.
 BATCH_WEIGHT, PAST_WEIGHT, EPOCH_WEIGHT, COLUMNS = range(4, 8)
 
@@ -37,7 +37,9 @@ class Schedule(NamedTuple):
     iterations: int
     tolerance: float  # On the mean squared move of a centroid in one iteration.
     memory: float  # The share of its past weight that a centroid keeps grows from 0 to this.
-    stride: float  # Multiplies each step. At 1, with no memory, a step goes to the batch's mean.
+    relaxation: (
+        float  # Multiplies each step. At 1, with no memory, a step goes to the batch's mean.
+    )
     locked: int  # This many centroids, the first ones, never move.
 
 
@@ -50,7 +52,7 @@ class Progress(NamedTuple):
 
 
 @helper
-def _spaced(level: np.float32) -> np.int32:
+def _morton_bits(level: np.float32) -> np.int32:
     """The five bits of a level, two bits apart."""
     bits = np.int32(min(max(level, f32(0)), f32(31)))
     bits = np.int32((bits | bits << 8) & 0x100F)
@@ -59,15 +61,15 @@ def _spaced(level: np.float32) -> np.int32:
 
 
 @kernel
-def deal(
+def sort_into_batches(
     points: Floats2,
     weights: Floats,
     batches: int,
     keys: Out[Ints],
     starts: Out[Ints],
-    dealt: Out[Floats2],
+    batched: Out[Floats2],
 ) -> None:
-    """Deal points and weights into the five rows of `dealt`, in Morton order within each batch.
+    """Put points and weights into the five rows of `batched`, in Morton order within each batch.
 
     A batch is a whole number of blocks, filled up with weightless repeats. `keys` (n) and `starts`
     (CURVE_CELLS, zeroed) are scratch.
@@ -78,7 +80,7 @@ def deal(
             low, high = min(low, plane[i]), max(high, plane[i])
         scale = f32(32) / (high - low) if high > low else f32(0)
         for i in range(len(plane)):
-            bits = _spaced((plane[i] - low) * scale)
+            bits = _morton_bits((plane[i] - low) * scale)
             # The fourth axis is mostly constant, so it shares the bits of the first.
             keys[i] = bits if axis == 0 else keys[i] ^ (bits << (axis % 3))
     for key in keys:
@@ -86,21 +88,21 @@ def deal(
     rank = 0
     for cell in range(len(starts)):
         starts[cell], rank = rank, rank + starts[cell]
-    size, per_batch = dealt.shape[1] // batches, 1.0 / batches
+    size, per_batch = batched.shape[1] // batches, 1.0 / batches
     for i in range(len(keys)):
         rank = starts[np.uint32(keys[i])]
         starts[np.uint32(keys[i])] += 1
         turn = int((rank + 0.5) * per_batch)
         place = np.uint64((rank - turn * batches) * size + turn)
         for axis in range(4):
-            dealt[axis, place] = points[axis, i]
-        dealt[4, place] = weights[i]
+            batched[axis, place] = points[axis, i]
+        batched[4, place] = weights[i]
     for batch in range(batches):
         filled = (len(keys) - batch + batches - 1) // batches
         for spare in range(batch * size + filled, (batch + 1) * size):
             for axis in range(4):
-                dealt[axis, spare] = dealt[axis, spare - 1]
-            dealt[4, spare] = 0
+                batched[axis, spare] = batched[axis, spare - 1]
+            batched[4, spare] = 0
 
 
 @helper
@@ -110,7 +112,7 @@ def _extent(plane: Floats, start: int) -> tuple[np.float32, np.float32]:
     for offset in range(WIDTH, BLOCK, WIDTH):
         lows = minimum(lows, load(plane, start + offset))
         highs = maximum(highs, load(plane, start + offset))
-    low, high = least(lows), -least(0 - highs)
+    low, high = reduce_min(lows), -reduce_min(0 - highs)
     return (low + high) * f32(0.5), (high - low) * f32(0.5)
 
 
@@ -137,7 +139,7 @@ def _assign_block(points: Floats2, start: int, progress: Progress) -> int:
             changes += select(found != load(progress.labels, place), ints(1), 0)
             store(progress.labels, place, found)
             store(progress.squares, place, distances)
-    return total(changes)
+    return reduce_sum(changes)
 
 
 @helper
@@ -153,7 +155,7 @@ def _add_up(points: Floats2, labels: Ints, sums: Doubles2, start: int, stop: int
 
 
 @helper
-def draw_closer(points: Floats2, centroid: Point, squares: Floats) -> None:
+def update_distances(points: Floats2, centroid: Point, squares: Floats) -> None:
     """Lower `squares` wherever a new centroid is nearer."""
     for i in range(len(squares)):
         square = np.float32(0)
@@ -163,7 +165,7 @@ def draw_closer(points: Floats2, centroid: Point, squares: Floats) -> None:
 
 
 @helper
-def _revive(points: Floats2, progress: Progress, locked: int) -> bool:
+def _reseed_empty_clusters(points: Floats2, progress: Progress, locked: int) -> bool:
     """Move each centroid that won nothing this epoch, as a duplicate never does, to the
     worst-served point. Returns whether any moved."""
     moved = False
@@ -177,7 +179,7 @@ def _revive(points: Floats2, progress: Progress, locked: int) -> bool:
                 break
             for axis in range(4):
                 progress.centroids[axis, cluster] = points[axis, worst]
-            draw_closer(points, point_at(points, worst), progress.squares)
+            update_distances(points, point_at(points, worst), progress.squares)
             progress.sums[cluster, PAST_WEIGHT] = 0
             moved = True
     for cluster in range(len(progress.sums)):
@@ -186,7 +188,9 @@ def _revive(points: Floats2, progress: Progress, locked: int) -> bool:
 
 
 @helper
-def _move(centroids: Floats2, sums: Doubles2, memory: float, stride: float, locked: int) -> float:
+def _move(
+    centroids: Floats2, sums: Doubles2, memory: float, relaxation: float, locked: int
+) -> float:
     """Move each centroid towards the mean of its batch. Returns the mean squared move."""
     moves = 0.0
     for cluster in range(len(sums)):
@@ -196,7 +200,9 @@ def _move(centroids: Floats2, sums: Doubles2, memory: float, stride: float, lock
         row[EPOCH_WEIGHT] += weight
         if weight > 0 and cluster >= locked:
             for axis in range(4):
-                step = (row[axis] - weight * centroids[axis, cluster]) * stride / row[PAST_WEIGHT]
+                step = (
+                    (row[axis] - weight * centroids[axis, cluster]) * relaxation / row[PAST_WEIGHT]
+                )
                 centroids[axis, cluster] += step
                 moves += step * step
         for column in range(BATCH_WEIGHT + 1):
@@ -206,7 +212,7 @@ def _move(centroids: Floats2, sums: Doubles2, memory: float, stride: float, lock
 
 @kernel
 def train(points: Floats2, schedule: Schedule, progress: Progress, reason: Out[Longs]) -> int:
-    """Improve the centroids on dealt points. Returns the iterations, and sets `reason[0]`."""
+    """Improve the centroids on batched points. Returns the iterations, and sets `reason[0]`."""
     size, changes, iteration = points.shape[1] // schedule.batches, 0, 0
     reason[0] = AT_CAP
     while iteration < schedule.iterations and reason[0] == AT_CAP:
@@ -215,13 +221,15 @@ def train(points: Floats2, schedule: Schedule, progress: Progress, reason: Out[L
             changes += _assign_block(points, block, progress)
         _add_up(points, progress.labels, progress.sums, start, start + size)
         memory = schedule.memory * iteration / schedule.iterations
-        moves = _move(progress.centroids, progress.sums, memory, schedule.stride, schedule.locked)
+        moves = _move(
+            progress.centroids, progress.sums, memory, schedule.relaxation, schedule.locked
+        )
         iteration += 1
         if iteration % schedule.batches == 0:
-            if not _revive(points, progress, schedule.locked):
+            if not _reseed_empty_clusters(points, progress, schedule.locked):
                 if changes == 0:
                     reason[0] = UNCHANGED
                 elif moves < schedule.tolerance:
-                    reason[0] = SETTLED
+                    reason[0] = CONVERGED
             changes = 0
     return iteration

@@ -13,7 +13,7 @@ from quantize.jit.signatures import (
     Pixels2,
     helper,
 )
-from quantize.jit.simd import WIDTH, floats, least, minimum
+from quantize.jit.simd import WIDTH, floats, minimum, reduce_min
 from quantize.kernels.colour import channel
 from quantize.kernels.nearest import point_at, squared_distances
 
@@ -30,7 +30,7 @@ def cell_of(pixel: int) -> np.uint64:
 
 
 @kernel
-def tally(pixels: Pixels2, cells: Out[Longs2]) -> None:
+def add_to_histogram(pixels: Pixels2, cells: Out[Longs2]) -> None:
     """Add the pixels to `cells`, which is CELLS x COLUMNS."""
     height, width = pixels.shape
     for y in range(height):
@@ -87,4 +87,4 @@ def measure_gaps(points: Floats2, others: Floats2, squares: Out[Floats]) -> None
         best = floats(squares[i])
         for first in range(0, others.shape[1], WIDTH):
             best = minimum(squared_distances(others, first, point_at(points, i)), best)
-        squares[i] = least(best)
+        squares[i] = reduce_min(best)

@@ -28,15 +28,15 @@ from quantize.jit.simd import (
     floats,
     gather,
     lane_numbers,
-    least,
     load,
     maximum,
     minimum,
+    reduce_min,
     select,
     store,
 )
 from quantize.kernels.colour import Space, f32, is_uniform, project_row
-from quantize.kernels.histogram import scramble
+from quantize.kernels.histogram import fibonacci_hash
 
 Point = tuple[np.float32, np.float32, np.float32, np.float32]
 
@@ -50,8 +50,9 @@ _MIDDLE = 1 << 14  # Cell coordinates take 15 bits each.
 class Grid(NamedTuple):
     centroids: Floats2  # 4 x k, padded with FAR.
     side: float  # Of a cell.
-    solid: float  # A point whose fourth feature reaches this takes only centroids that do too.
-    slots: Out[Longs]  # 2**SLOT_BITS (key, list) pairs, zeroed; then how much of `lists` is used.
+    opaque: float  # A point whose fourth feature reaches this takes only centroids that do too.
+    slots: Out[Longs]  # 2**SLOT_BITS (key, list) pairs, zeroed.
+    used: Out[Longs]  # 1, zeroed: how much of `lists` is.
     lists: Out[Floats]
     listed: Out[Ints]  # Scratch, one longer than the padded k.
     chunk: Out[Floats2]  # Scratch, 4 x CHUNK.
@@ -85,8 +86,8 @@ def list_candidates(planes: Floats2, centre: Point, half: Point, floor: Real, li
         squares = select(load(planes[3], first) >= floor, squares, np.inf)
         numbers = select(squares < best, floats(lane_numbers() + first), numbers)
         best = minimum(squares, best)
-    closest = least(best)
-    rival = point_at(planes, np.uint64(least(select(best == closest, numbers, FAR))))
+    closest = reduce_min(best)
+    rival = point_at(planes, np.uint64(reduce_min(select(best == closest, numbers, FAR))))
     count = 0
     for first in range(0, planes.shape[1], WIDTH):
         reach = floats(closest * f32(1.0001))  # With a margin for rounding.
@@ -106,9 +107,10 @@ def list_candidates(planes: Floats2, centre: Point, half: Point, floor: Real, li
 @helper
 def _fill_cell(grid: Grid, key: int) -> int:
     """Append the list of one cell. Returns its start << 32 | its end."""
-    if grid.slots[-1] + 5 * grid.centroids.shape[1] + BLOCK > len(grid.lists):
+    if grid.used[0] + 5 * grid.centroids.shape[1] + BLOCK > len(grid.lists):
         for i in range(len(grid.slots)):
             grid.slots[i] = 0
+        grid.used[0] = 0
     half, middle = grid.side * f32(0.5), f32(_MIDDLE - 0.5)
     centre = (
         (f32(key >> 45 & 0x7FFF) - middle) * grid.side,
@@ -116,16 +118,16 @@ def _fill_cell(grid: Grid, key: int) -> int:
         (f32(key >> 15 & 0x7FFF) - middle) * grid.side,
         (f32(key & 0x7FFF) - middle) * grid.side,
     )
-    floor = grid.solid if key >> 60 & 1 else f32(-FAR)
+    floor = grid.opaque if key >> 60 & 1 else f32(-FAR)
     count = list_candidates(grid.centroids, centre, (half, half, half, half), floor, grid.listed)
-    start = end = grid.slots[-1]
+    start = end = grid.used[0]
     for first in range(0, max(count, WIDTH + 1), WIDTH):
         numbers = gather(grid.listed, minimum(lane_numbers() + first, count - 1))
         for axis in range(4):
             store(grid.lists, end + axis * WIDTH, gather(grid.centroids[axis], numbers))
         store(grid.lists, end + 4 * WIDTH, floats(numbers))
         end += BLOCK
-    grid.slots[-1] = end
+    grid.used[0] = end
     return start << 32 | end
 
 
@@ -143,13 +145,13 @@ def cell_key(grid: Grid, point: Point) -> int:
     per_side, middle = f32(1) / grid.side, f32(_MIDDLE)
     high = np.int32(point[0] * per_side + middle) << 15 | np.int32(point[1] * per_side + middle)
     low = np.int32(point[2] * per_side + middle) << 15 | np.int32(point[3] * per_side + middle)
-    return (2 + (point[3] >= grid.solid)) << 60 | high << 30 | low  # type: ignore[return-value]
+    return (2 + (point[3] >= grid.opaque)) << 60 | high << 30 | low  # type: ignore[return-value]
 
 
 @helper
 def nearest(grid: Grid, point: Point, key: int) -> tuple[int, np.float32]:
     """The number of the nearest centroid (the lowest of equals) and the squared distance to it."""
-    slot = np.uint64(2 * scramble(key, SLOT_BITS))
+    slot = np.uint64(2 * fibonacci_hash(key, SLOT_BITS))
     if grid.slots[slot] != key:
         grid.slots[slot + np.uint64(1)] = _fill_cell(grid, key)
         grid.slots[slot] = key
@@ -163,8 +165,8 @@ def nearest(grid: Grid, point: Point, key: int) -> tuple[int, np.float32]:
         best = minimum(squares, best)
         if start + BLOCK >= span & 0xFFFFFFFF:
             break
-    closest = least(best)
-    return int(least(select(best == closest, numbers, FAR))), closest
+    closest = reduce_min(best)
+    return int(reduce_min(select(best == closest, numbers, FAR))), closest
 
 
 @helper
@@ -208,4 +210,4 @@ def measure_spacing(centroids: Floats2, squares: Out[Floats]) -> None:
         for first in range(0, centroids.shape[1], WIDTH):
             distances = squared_distances(centroids, first, point_at(centroids, i))
             best = minimum(select(lane_numbers() + first == i, np.inf, distances), best)
-        squares[i] = least(best)
+        squares[i] = reduce_min(best)

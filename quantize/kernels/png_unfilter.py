@@ -16,8 +16,8 @@ from quantize.jit.simd import (
     maximum,
     minimum,
     select,
+    shift_in,
     store,
-    turn,
 )
 
 _SUB, _UP, _AVERAGE, _PAETH = range(1, 5)
@@ -52,7 +52,7 @@ def unfilter(lines: Bytes2, skewed: Out[Ints], pixels: Out[Pixels2]) -> None:
                 skewed[np.uint64((x + lane + 1) * WIDTH + lane)] = word
         kinds, left, corner = load(skewed, 0), ints(0), ints(0)
         for step in range(width + WIDTH - 1):
-            above = turn(left, pixels[top - 1, step] if top and step < width else 0)
+            above = shift_in(left, pixels[top - 1, step] if top and step < width else 0)
             stored, done = load(skewed, (step + 1) * WIDTH), ints(0)
             for shift in range(0, 32, 8):
                 guess = _guess(

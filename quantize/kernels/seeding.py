@@ -15,14 +15,14 @@ from quantize.jit.signatures import (
     Out,
     helper,
 )
-from quantize.jit.simd import WIDTH, floats, lane_numbers, least, load, select
-from quantize.kernels.minibatch import draw_closer
+from quantize.jit.simd import WIDTH, floats, lane_numbers, load, reduce_min, select
+from quantize.kernels.minibatch import update_distances
 from quantize.kernels.nearest import FAR, point_at, squared_distances
 
 BINS = 32  # Places along an axis at which a cut is tried.
 _POWER_STEPS = 6  # The axis need only be near the principal one.
 # A row of `Splits.shapes`: the mean and the principal axis, four values each, then these.
-AXIS, WEIGHT, SPREAD, COLUMNS = 4, 8, 9, 10
+AXIS, WEIGHT, VARIANCE, COLUMNS = 4, 8, 9, 10
 
 
 class Splits(NamedTuple):
@@ -59,7 +59,7 @@ def _describe(rows: Floats2, shape: Doubles, scatter: Doubles2) -> None:
             scatter[i, j] = products[4 * i + j] - sums[i] * sums[j] / total
         if scatter[i, i] > scatter[widest, widest]:
             widest = i
-    shape[WEIGHT], shape[SPREAD] = total, 0
+    shape[WEIGHT], shape[VARIANCE] = total, 0
     for i in range(4):
         shape[AXIS + i] = i == widest
     for _ in range(_POWER_STEPS if scatter[widest, widest] > 0 else 0):
@@ -69,9 +69,9 @@ def _describe(rows: Floats2, shape: Doubles, scatter: Doubles2) -> None:
             for j in range(4):
                 image[i] += scatter[i, j] * shape[AXIS + j]
             length += image[i] * image[i]
-        shape[SPREAD] = np.sqrt(length)
+        shape[VARIANCE] = np.sqrt(length)
         for i in range(4):
-            shape[AXIS + i] = image[i] / shape[SPREAD]
+            shape[AXIS + i] = image[i] / shape[VARIANCE]
 
 
 @helper
@@ -124,9 +124,9 @@ def split_variance(splits: Splits) -> int:
                 rows[ranges[cluster, 0] : ranges[cluster, 1]], shapes[cluster], splits.scratch
             )
         for cluster in range(count):
-            if shapes[cluster, SPREAD] > shapes[parent, SPREAD]:
+            if shapes[cluster, VARIANCE] > shapes[parent, VARIANCE]:
                 parent = cluster
-        if count == len(shapes) or not shapes[parent, SPREAD] > 0:
+        if count == len(shapes) or not shapes[parent, VARIANCE] > 0:
             return count
         start, stop = ranges[parent, 0], ranges[parent, 1]
         middle = start + _cut(rows[start:stop], shapes[parent], splits.scratch)
@@ -134,7 +134,7 @@ def split_variance(splits: Splits) -> int:
             ranges[parent, 1], ranges[count, 0], ranges[count, 1] = middle, middle, stop
             count, stale = count + 1, 2
         else:
-            shapes[parent, SPREAD], stale = 0, 0
+            shapes[parent, VARIANCE], stale = 0, 0
 
 
 @helper
@@ -147,7 +147,7 @@ def _cheapest_merge(planes: Floats2, cluster: int) -> tuple[np.float32, int]:
         better = (rises < best) & (lane_numbers() + first != cluster)
         best = select(better, rises, best)
         partners = select(better, floats(lane_numbers() + first), partners)
-    return least(best), int(least(select(best == least(best), partners, FAR)))
+    return reduce_min(best), int(reduce_min(select(best == reduce_min(best), partners, FAR)))
 
 
 @kernel
@@ -195,4 +195,4 @@ def kmeans_plus_plus(
             chosen += 1
         for axis in range(4):
             seeds[axis, number] = points[axis, chosen]
-        draw_closer(points, point_at(points, chosen), squares)
+        update_distances(points, point_at(points, chosen), squares)

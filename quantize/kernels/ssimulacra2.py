@@ -21,7 +21,7 @@ from quantize.jit.signatures import (
     Real,
     helper,
 )
-from quantize.jit.simd import WIDTH, floats, lane_numbers, load, maximum, select, store, total
+from quantize.jit.simd import WIDTH, floats, lane_numbers, load, maximum, reduce_sum, select, store
 from quantize.kernels.colour import Space, channel, f32, to_cone_responses
 
 SCALES = 6
@@ -66,7 +66,7 @@ def _linearise(pixels: Pixels, linear: Floats, background: float, light: Floats2
 def _add_residual(pixels: Pixels, residual: Pixels, linear: Floats, light: Floats2) -> None:
     for i in range(len(pixels)):
         for number in range(3):
-            level = min(channel(pixels[i], number), 254)
+            level = min(int(channel(pixels[i], number)), 254)
             slope = (linear[level + 1] - linear[level]) * f32(channel(pixels[i], 3) / 255)
             light[number, i] += slope * f32(np.int8(channel(residual[i], number))) * f32(2 / 257)
 
@@ -152,7 +152,7 @@ def _compare_row(
         ssim, more, less = ssim * ssim, more * more, less * less
         unlike4, gained4, lost4 = unlike4 + ssim * ssim, gained4 + more * more, lost4 + less * less
     for number, lanes in enumerate((unlike, gained, lost, unlike4, gained4, lost4)):
-        sums[number] += total(lanes)
+        sums[number] += reduce_sum(lanes)
 
 
 @kernel

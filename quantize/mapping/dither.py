@@ -1,4 +1,4 @@
-"""The nearest entry, and the named dithers as published."""
+"""The nearest entry, error diffusion and ordered dithering."""
 
 import numpy as np
 

@@ -13,19 +13,33 @@ from quantize.jit.simd import WIDTH, padded
 from quantize.kernels import literals, optimal_parse, rd_remap
 from quantize.kernels.histogram import Weights
 from quantize.kernels.literals import Entries, Row
-from quantize.kernels.optimal_parse import Prices, Search
-from quantize.kernels.rd_remap import Shaping, Work
+from quantize.kernels.optimal_parse import Parser, TokenCosts
+from quantize.kernels.rd_remap import NoiseShaping, Scratch
 from quantize.mapping.target import Target
 from quantize.pixels import OPAQUE, is_opaque, pack, per_byte
 from quantize.threads import parallel_map, parse_strips
 
-_PRICES = Prices(
-    run=6.5, above=4.4, elsewhere=8.0, length=2.1, literal=5.7, surprise=0.45, hopeless=10.0
+_COSTS = TokenCosts(
+    run=6.5,
+    above=4.4,
+    far=8.0,
+    length=2.1,
+    literal=5.7,
+    entropy=0.45,
+    pinned=10.0,
+    skip_literals_below=10.0,
 )
-_FLAT_PRICES = Prices(
-    run=2.5, above=3.4, elsewhere=8.0, length=2.7, literal=3.0, surprise=0.7, hopeless=4.5
+_FLAT_COSTS = TokenCosts(
+    run=2.5,
+    above=3.4,
+    far=8.0,
+    length=2.7,
+    literal=3.0,
+    entropy=0.7,
+    pinned=4.5,
+    skip_literals_below=4.5,
 )
-_HASTY_PRICES = _PRICES._replace(hopeless=18.0)  # At the efforts that follow no copy from afar.
+_QUICK_COSTS = _COSTS._replace(pinned=18.0, skip_literals_below=18.0)  # Without far matches.
 _GAINS = np.array([1.0, 0.42, 0.5, 0.8])  # Luma, red-green, blue-yellow and alpha.
 # Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
 _LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
@@ -57,19 +71,21 @@ def remap_for_size(
     chroma = np.multiply(_CHROMA_TAPS, min(parameters.diffusion, _MOST_CHROMA))
     taps = np.array([luma, chroma, chroma, luma], np.float32)
     gains = _GAINS if target.space is SPACES["weighted"] else np.ones(4)
-    shaping = Shaping(
+    shaping = NoiseShaping(
         gains=(gains / parameters.lambda_**0.5).astype(np.float32),
         origin=origin,
         unit=unit,
         above=taps[:, 1:].copy(),
         limit=max(_LIMIT, _LIMIT_PER_GAP * typical_gap(target.features)),
         hashing=_HASH_STEPS.astype(np.float32),
-        guarded=alpha or bool((pins.numbers >= 0).any()),
-        solid=alpha and target.has_opaque,
+        constrained=alpha or bool((pins.numbers >= 0).any()),
+        has_opaque=alpha and target.has_opaque,
     )
     packing = per_byte(len(target.palette))
-    pairs = zip(_PRICES if parameters.far_matches else _HASTY_PRICES, _FLAT_PRICES, strict=True)
-    prices = Prices(*(usual + (flat - usual) * parameters.flat_share for usual, flat in pairs))
+    pairs = zip(_COSTS if parameters.far_matches else _QUICK_COSTS, _FLAT_COSTS, strict=True)
+    token_costs = TokenCosts(
+        *(usual + (flat - usual) * parameters.flat_share for usual, flat in pairs)
+    )
 
     def work(rows: slice) -> None:
         def planes(count: int) -> np.ndarray:
@@ -80,11 +96,10 @@ def remap_for_size(
             planes(literals.VALUES), planes(literals.MARKS).view(np.int32), taps[:, 0].copy(), alpha
         )
         row.marks[literals.PIN] = -1
-        counts = np.ones(257, np.float32)
-        counts[256] = 2 * len(target.palette)
-        scratch = Work(planes(4), planes(4), planes(2) + 1, planes(4), counts)
+        counts, tokens = np.ones(256, np.float32), np.full(1, 2 * len(target.palette), np.float32)
+        scratch = Scratch(planes(4), planes(4), planes(2) + 1, planes(4), counts, tokens)
         own = entries._replace(bits=entries.bits.copy())
-        search = _search(prices, width, len(flat), parameters.far_matches, packing)
+        parser = _parser(token_costs, width, len(flat), parameters.far_matches, packing)
         rd_remap.remap_rows(
             pixels[rows],
             rows.start,
@@ -93,7 +108,7 @@ def remap_for_size(
             pins,
             shaping,
             own,
-            search,
+            parser,
             row,
             scratch,
             flat,
@@ -115,18 +130,24 @@ def _entries(target: Target) -> tuple[Entries, np.ndarray, np.ndarray]:
     below = np.searchsorted(levels[order, 0], np.arange(256)).astype(np.int32)
     order = np.append(order, [order[-1]] * (padded(count) - count)).astype(np.int32)
     bits = np.zeros((2, len(order)), np.float32)
-    bits[1, target.palette[order] < OPAQUE] = literals.BARRED
+    bits[1, target.palette[order] < OPAQUE] = literals.FORBIDDEN
     packed = pack(np.rint(levels).astype(np.uint8)).view(np.int32)
     return Entries(packed, levels, order, levels[order].T.copy(), below, bits), origin, unit
 
 
-def _search(prices: Prices, width: int, positions: int, lanes: int, packing: int) -> Search:
+def _parser(
+    token_costs: TokenCosts, width: int, positions: int, lanes: int, packing: int
+) -> Parser:
     history = rd_remap.REACH + min(positions, 2 * optimal_parse.WINDOW) + width + 4 * WIDTH
-    return Search(
-        prices,
+    registers = (1 + lanes // WIDTH) * optimal_parse.REGISTERS
+    return Parser(
+        token_costs,
         packing,
         lanes,
-        lanes=np.zeros((1 + lanes // WIDTH) * optimal_parse.REGISTERS, np.float32),
+        lanes=np.zeros(registers, np.float32),
+        sources=np.zeros(registers, np.int32),
         history=np.zeros(history, np.int32),
-        places=np.full((lanes + WIDTH) << rd_remap.HASH_BITS, -2 * optimal_parse.WINDOW, np.int32),
+        positions=np.full(
+            (lanes + WIDTH) << rd_remap.HASH_BITS, -2 * optimal_parse.WINDOW, np.int32
+        ),
     )

@@ -54,7 +54,7 @@ class Histogram:
         self._table = np.zeros((CELLS, COLUMNS), np.int64)
 
     def add(self, pixels: np.ndarray) -> "Histogram":
-        modes.tally(pixels, self._table)
+        modes.add_to_histogram(pixels, self._table)
         return self
 
     def cells(self) -> Cells:

@@ -3,7 +3,10 @@ import pytest
 
 import quantize
 from benchmarks.planted import planted_colours
-from tests.samples import IMAGES, noise, opened, photo, ramp
+from quantize.clustering.core import Points
+from quantize.clustering.elbow import fit_every_k
+from quantize.options import FitOptions
+from tests.samples import IMAGES, noise, opened, photo, ramp, squared_distances
 
 
 @pytest.mark.parametrize("count", range(1, 13))
@@ -19,11 +22,14 @@ def test_every_command_finds_the_planted_count(count):
     "image",
     [photo(), noise(50, 50), ramp(4, 20, [0] * 3, [255] * 3), np.zeros((3, 3, 4), np.uint8)],
 )
-def test_the_curve_never_rises(image):
-    curve = quantize.choose_k(image).curve
-    assert [step.k for step in curve] == list(range(1, 33))
-    assert (np.diff([step.inertia for step in curve]) <= 0).all()
-    assert all(0 <= step.explained <= 1 for step in curve)
+def test_each_step_has_the_inertia_of_its_own_centroids(image):
+    points = image.reshape(-1, image.shape[2])[:2000, :3].astype(np.float32)
+    planes = np.vstack([points.T, np.zeros(len(points), np.float32)]).copy()
+    fits, inertias = fit_every_k(Points(planes, np.ones(len(points), np.float32)), 32, FitOptions())
+    true = [squared_distances(planes.T, centroids).min(axis=1).sum() for centroids in fits]
+    assert [len(centroids) for centroids in fits] == list(range(1, 33))
+    np.testing.assert_allclose(inertias, true, rtol=1e-4, atol=1e-3)
+    assert (np.diff(true) <= 1e-3).all()
 
 
 def test_a_shaded_picture_gets_enough_colours():

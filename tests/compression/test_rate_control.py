@@ -20,7 +20,7 @@ def test_quality_is_reached_and_not_overpaid(name):
     assert (np.diff([len(result.to_bytes()) for result in results.values()]) > 0).all()
 
 
-def test_a_textbook_dither_trades_colours():
+def test_a_named_dither_trades_colours():
     result = quantize.compress(IMAGES / "scene.png", quality=60, dither="floyd-steinberg")
     assert 60 <= result.quality <= 64
     assert len(result.palette) < 256
@@ -69,11 +69,11 @@ def test_effort_buys_bytes():
 
 def test_auto_is_smaller_than_diffusion_and_scores_no_worse():
     data = encoded(sample("scene"))
-    auto, textbook = (
+    auto, diffused = (
         quantize.compress(data, dither=dither) for dither in ("auto", "floyd-steinberg")
     )
-    assert len(auto.to_bytes()) < 0.6 * len(textbook.to_bytes())
+    assert len(auto.to_bytes()) < 0.6 * len(diffused.to_bytes())
     assert (
-        quantize.compress(data, max_size=len(textbook.to_bytes()) * 3 // 4).quality
-        >= textbook.quality
+        quantize.compress(data, max_size=len(diffused.to_bytes()) * 3 // 4).quality
+        >= diffused.quality
     )

@@ -84,7 +84,7 @@ def test_regions_are_boxed_sized_coloured_and_ranked():
         ((0, 99, 1, 100), 1, "#00ff00"),
         ((20, 10, 25, 14), 13, "#be8080"),
     ]
-    assert np.array_equal(found.mask, found.score > found.threshold)
+    assert np.array_equal(found.mask, (image != 128).any(axis=2))
     assert quantize.find_outliers(image, threshold=found.regions[1].score).mask.sum() == 1
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from quantize.formats.containers.png import COLOUR_CHUNKS, read_chunks, write_chunks
 from quantize.threads import usable_cores
 
 QUANTIZE = Path(sys.executable).with_name("quantize")
@@ -108,8 +109,20 @@ def peak_megabytes(*arguments):
     return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
 
 
-def pngquant(data, colours=256):
-    return command(PNGQUANT_3, colours, "-", input=data)().stdout
+def without_profile(data):
+    """pngquant would apply one."""
+    kept = (chunk for chunk in read_chunks(data) if chunk.kind not in (b"iCCP", *COLOUR_CHUNKS))
+    return write_chunks((chunk.kind, chunk.data) for chunk in kept)
+
+
+def pngquant(data, *options):
+    return command(PNGQUANT_3, *options, "-", input=without_profile(data))().stdout
+
+
+def oxipng(data):
+    import oxipng
+
+    return oxipng.optimize_from_memory(data, level=2, strip=oxipng.StripChunks.safe())
 
 
 def on_backgrounds(original, other):

@@ -17,7 +17,6 @@ R = TypeVar("R")
 
 # Strips are remapped apart, one to a thread. Each costs a few bytes, since no match leaves it.
 STRIP_PIXELS = 600_000
-_LEAST_SPLIT = 300_000
 
 
 def usable_cores() -> int:
@@ -68,8 +67,3 @@ def spans(length: int, size: int, multiple: int = 1) -> list[slice]:
 def strips(pixels: "np.ndarray", size: int = STRIP_PIXELS) -> list[slice]:
     """Bands of rows, of about `size` pixels."""
     return spans(len(pixels), max(1, size // pixels.shape[1]))
-
-
-def parse_strips(pixels: "np.ndarray") -> list[slice]:
-    """The strips that are parsed and deflated apart. Each costs bytes, but two pay quite early."""
-    return strips(pixels, min(max(_LEAST_SPLIT, pixels.size * 2 // 3), STRIP_PIXELS))

@@ -149,9 +149,20 @@ def split(points: Points, k: int) -> np.ndarray:
 
 def ward_merged(centroids: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
     """k centroids, by joining those that are most alike."""
-    planes, count = to_planes(np.column_stack([centroids, weights + 1e-20])), len(weights)
-    seeding.merge_closest(planes, count - k, np.empty(count, np.float32), np.empty(count, np.int32))
+    planes = _ward(centroids, weights, k)[0]
     return np.resize(planes[:4, planes[0] < FAR / 2].T, (k, 4))
+
+
+def ward_costs(centroids: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For k from 1 up: the inertia that is added by joining the centroids until k are left."""
+    return np.append(np.cumsum(_ward(centroids, weights, 1)[1], dtype=float)[::-1], 0)
+
+
+def _ward(centroids: np.ndarray, weights: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    planes, count = to_planes(np.column_stack([centroids, weights + 1e-20])), len(weights)
+    costs = np.empty(max(count - k, 0), np.float32)
+    seeding.merge_closest(planes, costs, np.empty(count, np.float32), np.empty(count, np.int32))
+    return planes, costs
 
 
 def _with_locked(seeds: np.ndarray, locked: np.ndarray) -> np.ndarray:

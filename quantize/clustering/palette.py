@@ -1,22 +1,26 @@
 """From a picture's colours to a palette: the k-means, and the promises that a palette keeps.
 
-Kept colours and large flat areas are exact, opaque pixels have opaque entries, and the entries are
+Kept colours and flat areas are exact, opaque pixels have opaque entries, and the entries are
 distinct.
 """
+
+import math
 
 import numpy as np
 
 from quantize.clustering import core
 from quantize.clustering.core import Points
 from quantize.clustering.grid import assign
-from quantize.clustering.summary import ColourSummary
+from quantize.clustering.summary import ColourSummary, Flats
 from quantize.colour.spaces import SPACES, project, to_pixels
 from quantize.options import ImageOptions
 from quantize.pixels import NO_COLOURS, OPAQUE, is_opaque
 
 # A small picture repays only a small sample: by effort, this share of its pixels.
 _SAMPLED, _LEAST_SAMPLE = {1: 0.03, 2: 0.05, 3: 0.075, 4: 0.5, 5: 1.0}, 4096
-_MAJORITY = 0.35  # A colour becomes the entry of a cluster in which it has this much weight.
+_FLAT_ENTRIES = 0.7  # Every flat colour is locked while they take at most this share of k.
+_GRAPHIC_SAMPLE = 3  # Times as many for a graphic, whose rare colours matter more.
+_MAJORITY = 0.6  # A colour becomes the entry of a cluster in which it has this much weight.
 # During the fit, translucent colours lie this many levels of alpha further from the opaque ones,
 # so that few clusters hold both. One that does is opaque from this share of its weight.
 _ALPHA_GAP, _OPAQUE_SHARE = 5, 0.1
@@ -33,15 +37,24 @@ def fit_entries(
         return every
     if len(keep) >= k:
         return keep
-    space = SPACES[options.space]
-    locked = distinct(keep, colours.large_flats)[: len(keep) + (k - len(keep)) // 2]
+    space, graphic = (
+        SPACES[options.space],
+        colours.exact is not None or len(colours.flats.colours) > 0,
+    )
+    room = k - len(keep)
+    locked = distinct(keep, _flats_within(colours.flats, room, colours.flats.large[: room // 2]))
 
     def features(pixels: np.ndarray) -> np.ndarray:
         planes = project(pixels, space)
         planes[3] -= (pixels < OPAQUE) * np.float32(_ALPHA_GAP * space.alpha)
         return planes
 
-    enough = max(_LEAST_SAMPLE, colours.pixels * _SAMPLED[options.effort])
+    enough = max(
+        _LEAST_SAMPLE,
+        colours.pixels
+        * _SAMPLED[options.effort]
+        * (_GRAPHIC_SAMPLE if colours.flats.shares.sum() > 0.1 or colours.transparent else 1),
+    )
     scale = 1 if options.algorithm == "lloyd" else min(1, enough / core.sample_size(k, options))
     seeding_size = int(core.seeding_size(k, options) * scale**0.5)
     sample, weights = colours.sample(int(core.sample_size(k, options) * scale))
@@ -52,7 +65,6 @@ def fit_entries(
     points = Points(features(sample), weights)
     fit = core.cluster(points, Points(features(few), few_weights), k, options, features(locked).T)
     centroids, opaque = fit.centroids.copy(), np.full(k, is_opaque(sample))
-    graphic = colours.exact is not None or len(colours.flats) > 0
     if graphic or not opaque.all():
         labels = assign(points.planes, centroids)[0]
         totals = np.bincount(labels, weights, k) + 1e-30
@@ -69,6 +81,16 @@ def fit_entries(
         palette[labels[first][major]] = own[major]
     palette[opaque] |= OPAQUE
     return _filled(distinct(locked, palette[len(locked) :]), k, sample, options)
+
+
+def _flats_within(flats: Flats, k: int, otherwise: np.ndarray) -> np.ndarray:
+    groups = np.concatenate([flats.colours, flats.steps]), flats.colours
+    return next((group for group in groups if len(group) <= _FLAT_ENTRIES * k), otherwise)
+
+
+def room_for_flats(colours: ColourSummary, most: int) -> int:
+    """The least k that locks as many flat colours as `most` does."""
+    return math.ceil(len(_flats_within(colours.flats, most, NO_COLOURS)) / _FLAT_ENTRIES)
 
 
 def distinct(*groups: np.ndarray) -> np.ndarray:

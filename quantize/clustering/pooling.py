@@ -29,7 +29,7 @@ def contribution(colours: ColourSummary) -> Contribution:
     both = np.ceil(np.outer(weights, [total / area, _UNIT]))
     if colours.transparent:
         sample, both = np.append(sample, np.uint32(0)), np.vstack([both, [1, 1]])
-    flats = zip(colours.flats.tolist(), colours.flat_shares, strict=True)
+    flats = zip(colours.flats.colours.tolist(), colours.flats.shares, strict=True)
     large = {colour: int(share * total) for colour, share in flats if share >= LARGE_FLAT}
     return Contribution(sample, both.astype(np.int64), large)
 

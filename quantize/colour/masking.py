@@ -32,6 +32,15 @@ def blur(plane: np.ndarray, sigma: float) -> np.ndarray:
     return blurred
 
 
+def block_contrast(pixels: np.ndarray) -> np.ndarray:
+    """The standard deviation of luma about each block."""
+    means, variances = np.empty((2, *(-(-side // BLOCK) for side in pixels.shape)), np.float32)
+    texture.block_moments(
+        pixels, np.empty((2, means.shape[1] * BLOCK), np.float32), means, variances
+    )
+    return np.sqrt(blur(variances, _FINE_REACH))
+
+
 def masking_weights(pixels: np.ndarray, jobs: int) -> Weights:
     """Weights that are about 1 where the picture is perfectly smooth."""
     height, width = pixels.shape

@@ -29,7 +29,7 @@ _LEAST_SIDE = 8  # Of a scale that counts.
 # The reference has black beyond every edge, which decides the score of a small picture. A larger
 # one is mirrored above and below, as in the `ssimulacra2` package, so that its bands join.
 _SMALL = 224
-_BACKGROUNDS = (25.5, 229.5)  # A picture with alpha scores the worse of its looks on these greys.
+_BACKGROUNDS = (229.5, 25.5)  # A picture with alpha scores the worse of its looks on these greys.
 _BAND_PIXELS, _BAND_ROWS = 1 << 20, 512  # Bands are scored apart, and tall enough for every scale.
 
 
@@ -38,6 +38,7 @@ def score(
     other: Callable[[slice], np.ndarray],
     jobs: int = 1,
     residual: np.ndarray | None = None,
+    light_only: bool = False,
 ) -> float:
     """How like `original` another picture is. `other` gives a band of its packed pixels.
 
@@ -59,9 +60,9 @@ def score(
         sums = np.zeros((len(_BACKGROUNDS), 3 * scales, 6))
         shapes = ((scales, 6), (3 * scales, 2 * RING), (5,))
         scratch = ssimulacra2.Scratch(*(np.zeros((*s, width + MARGIN), np.float32) for s in shapes))
-        opaque = is_opaque(first) and is_opaque(second)
+        alike = light_only or (is_opaque(first) and is_opaque(second))
         for place, grey in enumerate(_BACKGROUNDS):
-            if opaque and place:
+            if alike and place:
                 sums[place] = sums[0]
             else:
                 window = gaussian(1.5, RADIUS)

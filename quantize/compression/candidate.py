@@ -15,6 +15,7 @@ from quantize.pixels import bounding_box, unpack
 from quantize.threads import strips
 
 _SMALL_SUBJECT, _LEAST_SUBJECT = 0.35, 16  # A share of the area, and a side.
+_MANY_PIXELS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class Candidate:
     image: Picture  # As prepared.
     remapped: Remapped
     options: CompressOptions
+    target: np.ndarray  # The pixels that were remapped: the image's, less any shadow's grain.
 
     @property
     def lossless(self) -> bool:
@@ -33,21 +35,36 @@ class Candidate:
     def data(self) -> bytes:
         return encode(self.remapped, self.image, self.options)
 
+    @property
+    def is_smooth(self) -> bool:
+        """Whether it has so much detail that its size and score follow lambda without noise."""
+        return self.remapped.photo and self.target.size > _MANY_PIXELS
+
     @lazy
     def score(self) -> float:
-        if self.lossless:
-            return 100.0
+        pixels = self.image.pixels
+        return (
+            100.0 if self.lossless else self._score(pixels, _subject(pixels), self.image.residual)
+        )
+
+    @lazy
+    def score_without_grain(self) -> float:
+        """Against the whole target, on a light page. It serves where the worst spot is bounded."""
+        return self._score(self.target, (slice(None), slice(None)), None, light_only=True)
+
+    def _score(
+        self,
+        pixels: np.ndarray,
+        box: tuple[slice, slice],
+        residual: np.ndarray | None,
+        light_only: bool = False,
+    ) -> float:
         from quantize.colour.score import score  # Most runs need not wait for it to compile.
 
-        indexed, pixels, residual = self.remapped.indexed, self.image.pixels, self.image.residual
-        box = _subject(pixels)
-        indices = indexed.indices[box]
-        return score(
-            pixels[box],
-            lambda rows: indexed.palette.take(indices[rows]),
-            self.options.threads,
-            None if residual is None else residual.reshape(pixels.shape)[box],
-        )
+        palette, indices = self.remapped.indexed.palette, self.remapped.indexed.indices[box]
+        fine = None if residual is None else residual.reshape(pixels.shape)[box]
+        jobs = self.options.threads
+        return score(pixels[box], lambda rows: palette.take(indices[rows]), jobs, fine, light_only)
 
     @lazy
     def psnr(self) -> float:

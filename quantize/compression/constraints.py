@@ -21,6 +21,7 @@ class Constraints(NamedTuple):
     keep: np.ndarray  # Colours that have entries of their own.
     given: np.ndarray | None  # The whole palette, if it is not ours to fit.
     k: int
+    keep_hidden: bool = True  # Whether an exact result keeps the colours under alpha 0 apart.
 
     def least_k(self, transparent: bool) -> int:
         """The fewest entries that keep every promise."""
@@ -37,7 +38,9 @@ def constrain(image: Picture, options: CompressOptions) -> Constraints:
         given = _completed(given, keep, image.pixels)
         return Constraints(keep, given, len(given))
     if options.colors != "auto":
-        return Constraints(keep, None, room)
+        return Constraints(
+            keep, None, room, options.colors is not None or options.metadata == "keep"
+        )
     measured = elbow_options(options)
     summary = summarise_visible(image.pixels, measured)
     return Constraints(keep, None, palette_size(summary, measured, len(keep)) + summary.transparent)

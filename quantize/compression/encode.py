@@ -3,29 +3,45 @@
 from quantize.compression.remap import Remapped
 from quantize.formats.encoding.gif import encode_gif
 from quantize.formats.encoding.png import encode_png
-from quantize.formats.encoding.png_stream import Deflating
+from quantize.formats.encoding.png_stream import NONE, UP, Deflating
 from quantize.formats.encoding.webp import encode_webp
 from quantize.formats.picture import Picture
 from quantize.options import CompressOptions
 
-# libdeflate's level by effort. From 10 it parses nearly optimally, at ten times the cost.
-_LEVELS = {1: 2, 2: 6, 3: 8, 4: 10, 5: 12}
-_THOROUGH = 10
-# Writing out the remap's own parse is far quicker than searching again, and about as small, except
-# in graphics. Those are known by taking fewer bytes a pixel than this, and are quick to search.
-_GRAPHIC_BYTES = {1: 0.0, 2: 0.05, 3: 0.15, 4: 2.0, 5: 2.0}
+# The depth of each pass of deflate's search, by effort.
+_DEPTHS = {1: (2,), 2: (2, 6), 3: (2, 12), 4: (4, 16, 48), 5: (8, 16, 64, 256)}
+_THOROUGH = 4  # From this effort on every filter is tried, and a photo's own parse is not enough.
+_SMALL_PROFILE = 1024  # Up to this a profile stays as it came.
 
 
 def encode(remapped: Remapped, image: Picture, options: CompressOptions) -> bytes:
     """`image` gives all but the pixels."""
-    indexed, appearance, metadata = remapped.indexed, image.appearance, image.metadata
+    indexed = remapped.indexed
     if options.format == "gif":
-        return encode_gif(indexed, metadata, image.timing)
+        return encode_gif(indexed, image.metadata, image.timing)
+    image = with_compact_profile(image, options)
     if options.format == "webp":
-        return encode_webp(indexed, appearance, metadata, image.timing, options.effort)
-    deflating = Deflating(
-        _LEVELS[options.effort], remapped.parse, _GRAPHIC_BYTES[options.effort], options.threads
-    )
-    if options.effort == 3 and options.quality is not None:
-        deflating = deflating._replace(level=_THOROUGH, search_below=float("inf"))
-    return encode_png(indexed, appearance, metadata, image.timing, deflating)
+        return encode_webp(indexed, image, options.effort)
+    deflating = deflating_for(options)._replace(parse=remapped.parse)
+    asked = options.colors is not None or options.palette is not None or options.keep
+    if options.effort < _THOROUGH and remapped.parse is not None:
+        # Indices that were chosen for unfiltered rows gain from a filter only in a shadow.
+        deflating = deflating._replace(filters=(NONE, UP) if remapped.shadow else (NONE,))
+        if remapped.photo and len(indexed.palette) > 16 and not image.timing:
+            deflating = deflating._replace(depths=())
+    return encode_png(indexed, image, deflating, any_layout=not (asked or remapped.photo))
+
+
+def deflating_for(options: CompressOptions) -> Deflating:
+    return Deflating(_DEPTHS[options.effort], options.threads)
+
+
+def with_compact_profile(image: Picture, options: CompressOptions) -> Picture:
+    icc = image.appearance.icc
+    if options.metadata == "keep" or not (
+        image.appearance.chunks or (icc and len(icc) > _SMALL_PROFILE)
+    ):
+        return image
+    from quantize.formats.profile_size import compact
+
+    return image._replace(appearance=compact(image.appearance))

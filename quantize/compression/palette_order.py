@@ -3,8 +3,8 @@
 import numpy as np
 
 from quantize.formats.picture import IndexedImage
-from quantize.pixels import OPAQUE, VISIBLE, among, per_byte, unpack
-from quantize.threads import strips
+from quantize.kernels import histogram
+from quantize.pixels import OPAQUE, VISIBLE, among, unpack
 
 _LUMA = np.array([2, 5, 1, 0])
 _SMALL = 1 << 17  # Pixels up to which unused entries are worth looking for.
@@ -21,16 +21,26 @@ def ordered(palette: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return palette[np.lexsort((palette, luma, palette >> 24, ~leads, palette >= OPAQUE))]
 
 
-def without_unused(indexed: IndexedImage, keep: np.ndarray) -> IndexedImage:
-    """Drop the entries that no pixel took, but for `keep`, where that shows in the size."""
-    indices, count = indexed.indices, len(indexed.palette)
-    if indices.size > _SMALL and count > 32:
+def compacted(
+    indexed: IndexedImage, keep: np.ndarray, pixels: np.ndarray, *, thoroughly: bool
+) -> IndexedImage:
+    """In order again, and without the entries that no pixel took, but for `keep`.
+
+    In a large photo those are few and make no difference, so are not looked for.
+    """
+    palette, indices = indexed.palette, indexed.indices
+    if indices.size > _SMALL and len(palette) > 32 and not thoroughly:
         return indexed
-    counts = [np.bincount(indices[rows].ravel(), minlength=count) for rows in strips(indices)]
-    used = np.any(counts, axis=0) | among(indexed.palette, keep)
-    if len(indexed.frames) > 1:
-        used |= indexed.palette < VISIBLE  # It marks where a frame repeats the last.
-    if used.all() or (indices.size > _SMALL and per_byte(int(used.sum())) == per_byte(count)):
+    used = np.zeros(len(palette), np.uint8)
+    histogram.mark_used(flat := np.ascontiguousarray(indices).reshape(-1), used)
+    # A transparent entry marks where a frame repeats the last.
+    used |= among(palette, keep) | ((palette < VISIBLE) & (len(indexed.frames) > 1))
+    kept = ordered(palette[used > 0], pixels)
+    if np.array_equal(kept, palette):
         return indexed
-    frames = (np.cumsum(used) - 1).astype(np.uint8)[indexed.frames]
-    return IndexedImage(indexed.palette[used], frames)
+    numbers, result = (
+        (palette[:, None] == kept).argmax(axis=1).astype(np.uint8),
+        np.empty_like(flat),
+    )
+    histogram.renumber(flat, numbers, result)
+    return IndexedImage(kept, result.reshape(indexed.frames.shape))

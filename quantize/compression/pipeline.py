@@ -2,6 +2,7 @@
 
 import functools
 
+from quantize.clustering.palette import room_for_flats
 from quantize.compression.analyse import analyse
 from quantize.compression.candidate import Candidate
 from quantize.compression.constraints import constrain
@@ -33,7 +34,7 @@ def quantise(picture: Picture, options: CompressOptions) -> Candidate:
     image = prepare(picture, options)
     constraints = constrain(image, options)
     lossless = remap_exactly(image, constraints)
-    exact = lossless and Candidate(image, lossless, options)
+    exact = lossless and Candidate(image, lossless, options, image.pixels)
     if exact and not needs_search(exact, options):
         return exact
     stats = analyse(image, options)
@@ -41,13 +42,25 @@ def quantise(picture: Picture, options: CompressOptions) -> Candidate:
     def fit(k: int) -> FittedPalette:
         return fit_palette(image, stats, constraints._replace(k=k), options)
 
-    def render(lambda_: float, palette: FittedPalette) -> Candidate:
+    def render(lambda_: float, palette: FittedPalette, bounded: bool) -> Candidate:
         parameters = default._replace(lambda_=lambda_)
-        remapped = remap(image, stats, constraints, palette.entries, parameters, options)
-        return Candidate(image, remapped, options)
+        remapped = remap(
+            image, stats, constraints, palette.entries, parameters, options, bounded=bounded
+        )
+        return Candidate(image, remapped, options, stats.pixels)
 
     full = fit(constraints.k)
     default = default_parameters(full.error, stats, options)
     least_k = constraints.least_k(stats.colours.transparent)
-    start = Start(default.lambda_, constraints.k, full, least_k, stats.flat_share)
+    flats_k = least_k + len(stats.shadow) + room_for_flats(stats.colours, constraints.k)
+    start = Start(
+        default.lambda_,
+        constraints.k,
+        full,
+        least_k,
+        flats_k,
+        stats.flat_share,
+        stats.graphic,
+        stats.pixel_art,
+    )
     return search(fit, render, start, exact, options)

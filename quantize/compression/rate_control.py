@@ -1,79 +1,140 @@
-"""Choosing lambda and k: the default, or those that meet a quality or a size."""
+"""Choosing lambda and k: the default, or those that meet a quality or a size.
+
+Both follow one number, the level. It is 0 at the default for a photograph, and each further one
+doubles lambda.
+"""
 
 import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
+from quantize.compression.bisection import Path, last_that_passes
 from quantize.compression.candidate import Candidate
 from quantize.compression.palette import FittedPalette
-from quantize.compression.root_finding import Goal, Path, solve
 from quantize.errors import BudgetError
 from quantize.options import CompressOptions
 
-# How the logs of the distance from 100 and of the size change with log lambda, roughly.
-_LOSS_SLOPE, _SIZE_SLOPE = 0.35, -0.3
-# A search's first log lambda, by a linear fit to searches on photos and graphics: a constant, and
-# the shares of the log of the distance from 100, the log of the palette's error, and flatness.
-_GUESS, _PER_LOSS, _PER_ERROR, _PER_FLATNESS = -6.49, 2.72, -0.94, 1.33
+# How the logs of the distance from 100 and of the size change with the level, roughly.
+_LOSS_SLOPE, _SIZE_SLOPE = 0.24, -0.2
+# A search's first level, by a linear fit to searches on photos and graphics: a constant, and the
+# shares of the log of the distance from 100, the log of the palette's error, and flatness.
+_GUESS, _PER_LOSS, _PER_ERROR, _PER_FLATNESS = -9.36, 3.92, -1.36, 1.92
 _LEAST_ERROR = 0.05
-_SCORE_SLACK = {1: 1.8, 2: 1.5, 3: 1.0, 4: 0.6, 5: 0.3}  # By effort: points above that will do.
-_SIZE_SLACK = {1: 0.05, 2: 0.05, 3: 0.04, 4: 0.02, 5: 0.01}
-_FINEST, _MOST_LAMBDA = -3.0, 1e5
-# A search steps down through these numbers of colours while their error is below lambda.
-_LADDER = (184, 132, 96, 68, 48, 32, 16, 11, 8, 6, 4, 3, 2, 1)
-_ERROR_PER_STEP = 1.2
+# By effort: results this close, in points and as a share of the size, are not searched between.
+_SCORE_SLACK = {1: 3.5, 2: 3.0, 3: 2.5, 4: 1.5, 5: 0.8}
+_SIZE_SLACK = {1: 0.09, 2: 0.08, 3: 0.06, 4: 0.04, 5: 0.02}
+_FINEST, _MOST_LAMBDA = -4, 1e5
+# The palette is the smallest whose error is within this share of lambda. In a graphic fewer
+# colours bring errors along whole lines, so it stays larger.
+_ERROR_PER_LAMBDA, _GRAPHIC_ERROR_PER_LAMBDA = 1.0, 0.4
+_FLATS_GIVE_WAY = 40  # From this lambda on, flat colours need not be exact.
+# A graphic's default is the smallest file that scores in this range, with its worst spot bounded.
+_INVISIBLE = (94.2, 95.1)
+_INVISIBLE_LAMBDA, _INVISIBLE_DETAIL = 0.8, 0.15  # The first guess, at this share of detail.
+_INVISIBLE_TRIALS = 3
+_RICH = 0.35  # With this much error the full palette is short of that range already.
 
 
 class Start(NamedTuple):
-    """The default, from which a search sets out."""
+    """Level 0."""
 
     lambda_: float
     k: int
     palette: FittedPalette
     least_k: int  # That keeps every promise.
+    flats_k: int  # The least that keeps flat colours exact.
     flat_share: float
+    graphic: bool
+    pixel_art: bool
+
+
+Render = Callable[[float, FittedPalette, bool], Candidate]  # The last says to bound the worst spot.
 
 
 def search(
     fit: Callable[[int], FittedPalette],
-    render: Callable[[float, FittedPalette], Candidate],
+    render: Render,
     start: Start,
     exact: Candidate | None,
     options: CompressOptions,
 ) -> Candidate:
     """What the options ask for, or the nearest to it that there is."""
     fitted = functools.cache(lambda k: start.palette if k == start.k else fit(k))
-    path = _path(fitted, render, start, options.dither == "auto")
+    by_lambda = options.dither == "auto"  # Else only the number of colours can change.
+    error_curve = functools.cache(start.palette.error_curve)
+
+    def k_at(level: float) -> int:
+        if not by_lambda:
+            return max(start.least_k, round(start.k * 2 ** (-level / 2)))
+        share = _GRAPHIC_ERROR_PER_LAMBDA if start.graphic else _ERROR_PER_LAMBDA
+        lambda_ = start.lambda_ * 2**level
+        k = 1 + int(np.sum(error_curve() > share * lambda_))
+        k = max(k, start.flats_k if lambda_ < _FLATS_GIVE_WAY else 0)
+        return start.k if k > len(error_curve()) * 0.95 else max(start.least_k, k)
+
+    def at(level: float, k: int, bounded: bool = False) -> Candidate:
+        return render(start.lambda_ * 2**level, fitted(k), bounded)
+
+    last = math.log2(_MOST_LAMBDA / start.lambda_ if by_lambda else (start.k / start.least_k) ** 2)
+    path = Path(functools.cache(at), k_at, _FINEST if by_lambda else 0, math.ceil(last))
 
     def reaching(quality: float) -> Candidate:
-        slack = _loss(quality) - _loss(quality + _SCORE_SLACK[options.effort])
-        goal = Goal(lambda one: _loss(one.score) - _loss(quality), _LOSS_SLOPE, min(slack, 0.3))
         error = math.log(max(start.palette.error, _LEAST_ERROR))
-        guess = _PER_LOSS * _loss(quality) + _PER_ERROR * error
-        guess = guess + _PER_FLATNESS * start.flat_share + _GUESS
-        found = solve(path, goal, guess if options.dither == "auto" else guess / 2)
+        guess = _PER_LOSS * _loss(quality) + _PER_ERROR * error + _PER_FLATNESS * start.flat_share
+        found = last_that_passes(
+            path,
+            guess + _GUESS,
+            lambda one: (_loss(one.score) - _loss(quality)) / _LOSS_SLOPE,
+            lambda fine, coarse: fine.score - coarse.score < _SCORE_SLACK[options.effort],
+        )
         if exact and (found.score < quality or len(exact.data) <= len(found.data)):
             return exact
         return found
 
     def within(budget: int) -> Candidate:
-        slack = _SIZE_SLACK[options.effort]
-        goal = Goal(lambda one: math.log(len(one.data) / budget), _SIZE_SLOPE, slack)
-        if (size := len((found := solve(path, goal, 0)).data)) > budget:
+        found = last_that_passes(
+            path._replace(rising=False),
+            0,
+            lambda one: math.log(len(one.data) / budget) / -_SIZE_SLOPE,
+            lambda fine, coarse: (
+                len(coarse.data) / len(fine.data) > 1 - _SIZE_SLACK[options.effort]
+            ),
+        )
+        if (size := len(found.data)) > budget:
             raise BudgetError(f"cannot fit in {budget:,} bytes: the smallest takes {size:,}")
         return found
+
+    def invisible() -> Candidate:
+        detail = max(1 - start.flat_share, 0.02) / _INVISIBLE_DETAIL
+        level = math.log2(_INVISIBLE_LAMBDA * detail**-0.5 / start.lambda_)
+        level = 0 if start.palette.error > _RICH or start.pixel_art else max(level, 0)
+        best, aim = None, _loss(sum(_INVISIBLE) / 2)
+        for trial in range(_INVISIBLE_TRIALS):
+            if not level and not best:
+                break
+            score = (one := at(level, k := k_at(level), k < start.k)).score_without_grain
+            if score >= _INVISIBLE[0]:
+                best = one
+            if best and (trial or score <= _INVISIBLE[1]):
+                break
+            level = max(0, level + min((aim - _loss(score)) / _LOSS_SLOPE, 1.5))
+        return best or at(0, start.k)
 
     if options.quality is not None:
         best = reaching(options.quality)
     elif options.max_size is not None:
         return within(options.max_size)
     else:
-        best = render(start.lambda_, start.palette)
+        free = start.graphic and by_lambda and options.colors is None and options.palette is None
+        best = invisible() if free else path.render(0, start.k)
         if options.min_quality is not None and best.score < options.min_quality:
             best = reaching(options.min_quality)
-    too_large = options.max_size is not None and len(best.data) > options.max_size
-    return within(options.max_size) if too_large and options.max_size else best
+    if options.max_size is not None and len(best.data) > options.max_size:
+        return within(options.max_size)
+    return best
 
 
 def needs_search(exact: Candidate, options: CompressOptions) -> bool:
@@ -85,30 +146,3 @@ def needs_search(exact: Candidate, options: CompressOptions) -> bool:
 
 def _loss(score: float) -> float:
     return math.log(max(100 - score, 0.01))
-
-
-def _path(
-    fitted: Callable[[int], FittedPalette],
-    render: Callable[[float, FittedPalette], Candidate],
-    start: Start,
-    by_lambda: bool,
-) -> Path:
-    def at(x: float, k: int) -> Candidate:
-        return render(start.lambda_ * math.exp(x), fitted(k))
-
-    def next_k(k: int) -> int | None:
-        k = min(k, len(start.palette.entries))
-        return next((fewer for fewer in _LADDER if start.least_k <= fewer < k), None)
-
-    def k_at(x: float) -> int:
-        k, lambda_ = start.k, start.lambda_ * math.exp(x)
-        while (fewer := next_k(k)) and fitted(k).error * _ERROR_PER_STEP <= lambda_:
-            if fitted(fewer).error > lambda_:
-                break
-            k = fewer
-        return k
-
-    if by_lambda:
-        return Path(at, k_at, next_k, (_FINEST, math.log(_MOST_LAMBDA / start.lambda_)))
-    span = 0.0, math.log(start.k / start.least_k)
-    return Path(at, lambda x: round(start.k * math.exp(-x)), None, span)

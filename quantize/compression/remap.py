@@ -6,10 +6,11 @@ import numpy as np
 
 from quantize.clustering.palette import distinct
 from quantize.colour.histogram import count_colours, look_up, table_of
+from quantize.colour.masking import block_contrast
 from quantize.colour.spaces import SPACES
 from quantize.compression.analyse import Statistics
-from quantize.compression.constraints import Constraints
-from quantize.compression.palette_order import ordered, without_unused
+from quantize.compression.constraints import Constraints, transparent_entry
+from quantize.compression.palette_order import compacted, ordered
 from quantize.compression.temporal import hold_still
 from quantize.formats.picture import IndexedImage, Picture
 from quantize.mapping.rate_distortion import CostParameters, remap_for_size
@@ -24,17 +25,18 @@ _LAMBDA, _LAMBDA_POWER, _LEAST_LAMBDA = 0.25, 0.75, 0.03
 _COARSE_ERROR, _COARSE_POWER = 9.0, 0.35
 _FLAT_RELIEF = 0.4  # How much lower it is in a flat picture, whose few details draw the eye.
 # Fine palettes gain from passing on only part of the error. Coarse ones need it all to keep tones.
-_DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.62, 0.4, 0.995
+_DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.62, 0.55, 0.995
 _FINE_ERROR = 7.0
 _FLICKER = 2  # Levels by which a lossy source changes a pixel that is meant to be still.
 
 
 class Remapped(NamedTuple):
     indexed: IndexedImage
-    # Where indices were chosen for deflate: for each byte of the PNG rows the distance of its
-    # match, or 0. It is empty if the rows will not be stored as they were parsed.
-    parse: np.ndarray | None = None
     exact: bool = False
+    photo: bool = False  # And remapped for size.
+    shadow: bool = False
+    # For each byte of the PNG rows: the distance of the match that it was chosen for, or 0.
+    parse: np.ndarray | None = None
 
 
 def default_parameters(error: float, stats: Statistics, options: CompressOptions) -> CostParameters:
@@ -58,15 +60,20 @@ def remap(
     palette: np.ndarray,
     parameters: CostParameters,
     options: CompressOptions,
+    *,
+    bounded: bool = False,
 ) -> Remapped:
-    pixels, space, jobs = image.pixels, SPACES[options.space], options.threads
+    """If `bounded`, the worst spot is mended, for which the palette may grow."""
+    pixels, space, jobs = stats.pixels, SPACES[options.space], options.threads
     keep, fitted, parse = constraints.keep, constraints.given is None, None
     if len(palette) == 1:
         indices = np.zeros(pixels.shape, np.uint8)
     elif options.dither == "auto":
-        # A large flat area is better shifted than dithered. With a given palette, tone comes first.
-        undithered = stats.colours.large_flats if fitted else NO_COLOURS
-        target = Target(palette, space, np.concatenate([keep, stats.colours.flats]), undithered)
+        flats = stats.colours.flats
+        # Where only some steps of a gradient have entries, to pin those would draw bands.
+        whole = [steps for steps in (flats.steps, stats.shadow) if among(steps, palette).all()]
+        pinned = np.concatenate([keep, flats.colours, *whole])
+        target = Target(palette, space, pinned, _undithered(stats) if fitted else NO_COLOURS)
         indices, parse = remap_for_size(pixels, target, stats.weights, parameters, jobs)
     else:
         from quantize.mapping.dither import remap_dithered  # Most runs need none of its kernels.
@@ -74,13 +81,23 @@ def remap(
         target = Target(palette, space, keep)
         indices = remap_dithered(pixels, target, options.dither, options.dither_strength, jobs)
     indexed = IndexedImage(palette, indices.reshape(image.frames.shape))
+    if bounded:
+        from quantize.compression.worst_spot import limit_worst_error
+
+        indexed = limit_worst_error(pixels, indexed, block_contrast(pixels), constraints.k)
     if len(image.frames) > 1:
         flickers = image.source and image.source.header.lossy and options.dither != "none"
         hold_still(image.frames, indexed.frames, _FLICKER if flickers else 0)
-    trimmed = without_unused(indexed, keep) if fitted else indexed
-    if parse is not None and (image.timing or trimmed is not indexed):
-        parse = parse[:0].copy()
-    return Remapped(trimmed, parse)
+    if fitted:
+        indexed = compacted(indexed, keep, pixels, thoroughly=stats.graphic)
+    photo, shadow = parse is not None and not stats.graphic, len(stats.shadow) > 0
+    return Remapped(indexed, False, photo, shadow, None if stats.pixel_art else parse)
+
+
+def _undithered(stats: Statistics) -> np.ndarray:
+    """Colours that are better shifted than dithered. With a given palette, tone comes first."""
+    exact = stats.colours.exact
+    return exact if stats.pixel_art and exact is not None else stats.colours.flats.large
 
 
 def remap_exactly(image: Picture, constraints: Constraints) -> Remapped | None:
@@ -93,10 +110,12 @@ def remap_exactly(image: Picture, constraints: Constraints) -> Remapped | None:
 
 
 def _exact_palette(image: Picture, constraints: Constraints) -> np.ndarray | None:
-    keep, given, k = constraints
-    for keep_hidden in (True, False):
+    keep, given, k, _ = constraints
+    for keep_hidden in (True, False) if constraints.keep_hidden else (False,):
         if counted := count_colours(image.pixels, k, keep_hidden=keep_hidden):
             own = distinct(keep, counted[0])
+            if not keep_hidden and own.min() < VISIBLE:
+                own[own.argmin()] = transparent_entry(image.pixels)[0]
             if given is not None:
                 return given if among(own[own >= VISIBLE], given).all() else None
             if len(own) <= k:

@@ -105,5 +105,5 @@ class Compressed:
         image = prepare(self._picture, options)
         if image.frames is not self._best.image.frames or options.max_size is not None:
             return self._compress(options)
-        same = Candidate(image, self._best.remapped, options)
+        same = Candidate(image, self._best.remapped, options, self._best.target)
         return Compressed(self._picture, options, same, self._compress)

@@ -28,7 +28,7 @@ _PRIMARIES = {
 _GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0}
 _UNSPECIFIED = 2  # For such code points, viewers go on to the other chunks.
 _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
-_SRGB_CURVE = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
+SRGB_CURVE = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
 _NEAR_SRGB = 0.05  # Viewers take a gAMA that is this close to 1 / 2.2 as sRGB.
 _D50 = np.array([0.9642, 1.0, 0.8249])
 _BRADFORD = np.array(
@@ -77,23 +77,37 @@ def _matrix_profile(primaries: tuple[float, ...], gamma: float | None) -> bytes 
         np.linalg.inv(_BRADFORD) * (_BRADFORD @ _D50 / (_BRADFORD @ white)) @ _BRADFORD @ to_xyz
     )
 
-    def fixed(values: Any) -> bytes:
-        return (
-            np.rint(np.atleast_1d(values) * 65536).clip(-(2**31), 2**31 - 1).astype(">i4").tobytes()
-        )
-
-    curve = struct.pack(">4s4xH2x", b"para", 0 if gamma else 3) + fixed(gamma or _SRGB_CURVE)
-    name = struct.pack(">4s4xII4sII", b"mluc", 1, 12, b"enUS", 8, 28) + "RGB ".encode("utf-16-be")
-    tags = {b"desc": name, b"cprt": name, b"wtpt": b"XYZ \0\0\0\0" + fixed(_D50)}
+    tags = {b"wtpt": b"XYZ \0\0\0\0" + _fixed(_D50)}
     for letter, column in zip((b"r", b"g", b"b"), adapted.T, strict=True):
-        tags |= {letter + b"XYZ": b"XYZ \0\0\0\0" + fixed(column), letter + b"TRC": curve}
-    table, place = struct.pack(">I", len(tags)), 132 + 12 * len(tags)
+        tags[letter + b"XYZ"] = b"XYZ \0\0\0\0" + _fixed(column)
+        tags[letter + b"TRC"] = curve_tag(gamma)
+    fields = 0x04300000, b"mntrRGB XYZ ", 2026, 1, 1, 0, 0, 0, b"acsp"
+    return assembled(struct.pack(">8xI12s6H4s28x", *fields) + _fixed(_D50), tags)
+
+
+def _fixed(values: Any) -> bytes:
+    return np.rint(np.atleast_1d(values) * 65536).clip(-(2**31), 2**31 - 1).astype(">i4").tobytes()
+
+
+def curve_tag(gamma: float | None) -> bytes:
+    """None is sRGB's curve."""
+    return struct.pack(">4s4xH2x", b"para", 0 if gamma else 3) + _fixed(gamma or SRGB_CURVE)
+
+
+def assembled(header: bytes, tags: dict[bytes, bytes]) -> bytes:
+    """A profile of these tags, and of the name that it must have. Equal tags share their data."""
+    name = struct.pack(">4s4xII4sII", b"mluc", 1, 12, b"enUS", 8, 28) + "RGB ".encode("utf-16-be")
+    names = name, name
+    if header[8] < 4:
+        names = b"desc\0\0\0\0\0\0\0\4RGB\0" + bytes(78), b"text\0\0\0\0RGB\0"
+    tags = {b"desc": names[0], b"cprt": names[1], **tags}
+    table, body, places = struct.pack(">I", len(tags)), b"", dict[bytes, int]()
     for signature, data in tags.items():
-        table, place = table + struct.pack(">4sII", signature, place, len(data)), place + len(data)
-    header = struct.pack(
-        ">I4xI12s6H4s28x", place, 0x04300000, b"mntrRGB XYZ ", 2026, 1, 1, 0, 0, 0, b"acsp"
-    )
-    return (header + fixed(_D50)).ljust(128, b"\0") + table + b"".join(tags.values())
+        if data not in places:
+            places[data] = 132 + 12 * len(tags) + len(body)
+            body += data + bytes(-len(data) % 4)
+        table += struct.pack(">4sII", signature, places[data], len(data))
+    return (128 + len(table + body)).to_bytes(4) + header[4:].ljust(124, b"\0") + table + body
 
 
 def profile_space(icc: bytes | None) -> str | None:
@@ -124,7 +138,7 @@ def _transform(icc: bytes | None, mode: str) -> Any:
 
 
 @functools.lru_cache(8)
-def _is_srgb(icc: bytes) -> bool:
+def is_srgb(icc: bytes) -> bool:
     """Most profiles are some vendor's sRGB, and converting from those only adds rounding."""
     probe = unpack(pack(np.indices((6, 6, 6)).reshape(3, 1, -1).T * 51))
     converted = np.asarray(convert(Image.fromarray(probe), icc))
@@ -133,7 +147,7 @@ def _is_srgb(icc: bytes) -> bool:
 
 def pixels_in_srgb(pixels: np.ndarray, appearance: Appearance) -> np.ndarray:
     """Rows of packed pixels as sRGB: the same array if they already are."""
-    if (icc := profile_of(appearance)) is None or _is_srgb(icc):
+    if (icc := profile_of(appearance)) is None or is_srgb(icc):
         return pixels
     converted = np.empty_like(pixels)
     for rows in strips(pixels, _BAND_PIXELS):

@@ -13,6 +13,7 @@ T = TypeVar("T")
 Bytes = Annotated[np.ndarray, np.uint8, 1]
 Bytes2 = Annotated[np.ndarray, np.uint8, 2]
 Shorts = Annotated[np.ndarray, np.uint16, 1]
+Shorts2 = Annotated[np.ndarray, np.uint16, 2]
 Ints = Annotated[np.ndarray, np.int32, 1]
 Ints2 = Annotated[np.ndarray, np.int32, 2]
 Longs = Annotated[np.ndarray, np.int64, 1]

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 WIDTH = 8
+PREFIX_BYTES = 4 * WIDTH
 Lanes: TypeAlias = Any  # Of float32, int32 or bool.
 
 
@@ -78,3 +79,9 @@ def reduce_sum(values: Lanes) -> Any:
 def bitmask(mask: Lanes) -> int:
     """Bit i is set where lane i is true."""
     return int(np.packbits(mask, bitorder="little")[0])
+
+
+def common_prefix(data: np.ndarray, first: int, second: int) -> int:
+    """How many bytes are equal from two places on, up to PREFIX_BYTES. That many must be there."""
+    equal = data[first : first + PREFIX_BYTES] == data[second : second + PREFIX_BYTES]
+    return int(np.append(equal, False).argmin())

@@ -126,6 +126,17 @@ def _bitmask(call: _Call) -> Any:
     return call.builder.zext(bits, cgutils.intp_t)
 
 
+def _common_prefix(call: _Call) -> Any:
+    builder, kind = call.builder, ir.VectorType(ir.IntType(8), simd.PREFIX_BYTES)
+    starts = (
+        call.context.cast(builder, call.values[at], call.kinds[at], types.intp) for at in (1, 2)
+    )
+    pointers = (builder.bitcast(call.element(at, kind.count), kind.as_pointer()) for at in starts)
+    differing = builder.icmp_unsigned("!=", *(builder.load(at, align=1) for at in pointers))
+    bits = builder.zext(builder.bitcast(differing, ir.IntType(kind.count)), cgutils.intp_t)
+    return builder.cttz(builder.or_(bits, cgutils.intp_t(1 << kind.count)), cgutils.true_bit)
+
+
 def _shift_in(call: _Call) -> Any:
     order = _INTS.llvm([WIDTH, *range(WIDTH - 1)])
     return call.builder.shuffle_vector(call.values[0], call.vector(1, call.result), order)
@@ -209,4 +220,5 @@ def register() -> None:
         lambda values: values.element,
         lambda call: _fold(call, _arithmetic("fadd", "add")),
     )
+    _define(simd.common_prefix, lambda data, first, second: types.intp, _common_prefix)
     _define(simd.bitmask, lambda mask: types.intp, _bitmask)

@@ -1,31 +1,26 @@
-"""Writes deflate blocks (RFC 1951) from matches that are already chosen.
-
-It searches for nothing, so it is several times quicker than a general compressor. The output ends
-on a byte and has no final block, so strips can be written on all cores and joined.
-"""
+"""Writing tokens as deflate blocks, each with Huffman codes of its own (RFC 1951)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from quantize.jit.dispatch import kernel
-from quantize.jit.signatures import Bytes, Ints, Ints2, Longs, Out, Shorts, helper
-from quantize.jit.simd import bitcast
-from quantize.kernels.optimal_parse import LONGEST_MATCH, SHORTEST_MATCH
+from quantize.jit.signatures import Bytes, Ints, Ints2, Longs, Out, helper
+from quantize.kernels.deflate_tokens import (
+    END_OF_BLOCK,
+    FIRST_CODE_LENGTH,
+    FIRST_DISTANCE,
+    FIRST_LENGTH,
+    SYMBOLS,
+)
 
-_LONG_RUN = 4  # From here on a run beats the literals that the parse chose.
-_END_OF_BLOCK = 256
-_LITERALS, _DISTANCES, _LENGTH_CODES = 286, 30, 19
-# All three alphabets share each table, in that order.
-SYMBOLS = _LITERALS + _DISTANCES + _LENGTH_CODES
-_FIRST_DISTANCE, _FIRST_LENGTH_CODE = _LITERALS, _LITERALS + _DISTANCES
 _LENGTH_CODE_ORDER = (16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15)
+_DYNAMIC = 2
 _COUNTS, _LENGTHS, _CODES, _ORDER, _WEIGHTS, _PARENTS, _DEPTHS, TABLES = range(8)
 
 
 class Coder(NamedTuple):
-    tokens: Out[Ints]  # Scratch for one block: symbol | extra value << 9 | extra bits << 24.
-    header: Out[Ints]  # The same for its code lengths: SYMBOLS.
+    header: Out[Ints]  # Scratch for the tokens of a block's code lengths: SYMBOLS.
     tables: Out[Ints2]  # TABLES x (2 * SYMBOLS)
     state: Out[Longs]  # Zeroed: bytes written, the bits in waiting, and their number.
     output: Out[Bytes]
@@ -35,7 +30,7 @@ class Coder(NamedTuple):
 def _put(coder: Coder, value: int, bits: int) -> None:
     written, waiting, count = coder.state[0], coder.state[1], coder.state[2] + bits
     waiting |= value << coder.state[2]
-    for byte in range(4):
+    for byte in range(5):
         coder.output[np.uint64(written + byte)] = waiting >> 8 * byte
     coder.state[0], coder.state[1], coder.state[2] = (
         written + (count >> 3),
@@ -54,59 +49,6 @@ def _put_tokens(coder: Coder, tokens: Ints) -> None:
             coder.tables[_CODES, symbol] | (token >> 9 & 0x7FFF) << length,
             length + (token >> 24),
         )
-
-
-@helper
-def _token(value: int, first_symbol: int, fine_bits: int) -> int:
-    """The token of a length or distance, counted from 0: 2**fine_bits symbols to an octave."""
-    extra = max(0, (bitcast(np.float32(value)) >> 23) - 127 - fine_bits)
-    symbol = first_symbol + (extra << fine_bits) + (value >> extra)
-    return symbol | (value & ((1 << extra) - 1)) << 9 | extra << 24
-
-
-@helper
-def _match_length(stream: Bytes, start: int, distance: int, most: int) -> int:
-    """How many bytes from `start` equal those `distance` before, up to `most`."""
-    ahead, behind, length = stream[start : start + most], stream[start - distance :], 0
-    while length < len(ahead) and ahead[np.uint64(length)] == behind[np.uint64(length)]:
-        length += 1
-    return length
-
-
-@helper
-def _tokenise(stream: Bytes, distances: Shorts, start: int, tokens: Ints) -> tuple[int, int]:
-    """Fill `tokens` from a position on. Returns how many there are, and the position reached.
-
-    A match runs on for as long as the bytes agree, which also joins rows across the filter byte.
-    """
-    count = 0
-    while start < len(stream) and count + 2 < len(tokens):
-        distance, length = int(distances[start]), 0
-        if distance:
-            length = _match_length(stream, start, distance, LONGEST_MATCH)
-        if start and stream[start - 1] == stream[start]:  # A run is the cheapest match.
-            run = _match_length(stream, start, 1, LONGEST_MATCH)
-            if run >= length and (distance or run > _LONG_RUN):
-                distance, length = 1, run
-        end = start + length
-        if length and end < len(stream) and 0 != distances[end] != distance:
-            # Give back what the next match needs in order to remain one.
-            rest = _match_length(stream, end, int(distances[end]), SHORTEST_MATCH)
-            while (
-                rest < SHORTEST_MATCH < length and distances[start + length - 1] == distances[end]
-            ):
-                length, rest = length - 1, rest + 1
-        if length < SHORTEST_MATCH:
-            tokens[count] = stream[start]
-            count, start = count + 1, start + 1
-        else:
-            tokens[count] = (
-                _token(length - SHORTEST_MATCH, 257, 2) if length < LONGEST_MATCH else 285
-            )
-            tokens[count + 1] = _token(distance - 1, _FIRST_DISTANCE, 1)
-            count, start = count + 2, start + length
-    tokens[count] = _END_OF_BLOCK
-    return count + 1, start
 
 
 @helper
@@ -175,41 +117,57 @@ def _describe_lengths(lengths: Ints, header: Ints) -> int:
             token = 16 | (run - 3) << 9 | 2 << 24
         else:
             token, run = length, 1
-        header[count] = token + _FIRST_LENGTH_CODE
+        header[count] = token + FIRST_CODE_LENGTH
         count, place = count + 1, place + run
     return count
 
 
 @kernel
-def write(stream: Bytes, distances: Shorts, coder: Coder) -> int:
-    """Code `stream`, given the distance that each byte is a match from, or 0. Returns the size."""
-    tables, start = coder.tables, 0
-    while start < len(stream):
-        count, start = _tokenise(stream, distances, start, coder.tokens)
-        tokens = pending = coder.tokens[:count]
+def write(tokens: Ints, ends: Ints, counts: Ints2, last: int, coder: Coder) -> int:
+    """Write a block up to each of `ends`, whose symbols are counted. Returns the size in bytes.
+
+    The output ends on a byte, so that unless it is the `last` of a stream, more can follow.
+    """
+    tables, lengths = coder.tables, coder.tables[_LENGTHS]
+    for block in range(len(ends)):
         for symbol in range(SYMBOLS):
-            tables[_COUNTS, symbol] = 0
-        for first, size, longest in (
-            (0, _LITERALS, 15),
-            (_FIRST_DISTANCE, _DISTANCES, 15),
-            (_FIRST_LENGTH_CODE, _LENGTH_CODES, 7),
-        ):
-            if first == _FIRST_LENGTH_CODE:
-                pending = coder.header[: _describe_lengths(tables[_LENGTHS, :first], coder.header)]
-            if first != _FIRST_DISTANCE:  # Distances were counted along with the literals.
-                for token in pending:
-                    tables[_COUNTS, np.uint64(token & 511)] += 1
-            _build_code(tables, first, size, longest)
-        # Not final; dynamic codes; then the size of each alphabet, which is always whole.
-        _put(
-            coder,
-            4 | (_LITERALS - 257) << 3 | (_DISTANCES - 1) << 8 | (_LENGTH_CODES - 4) << 13,
-            17,
+            tables[_COUNTS, symbol] = counts[block, symbol]
+        tables[_COUNTS, END_OF_BLOCK] = 1
+        literals, distances, header = (
+            FIRST_DISTANCE,
+            FIRST_CODE_LENGTH - FIRST_DISTANCE,
+            coder.header[:0],
         )
-        for symbol in _LENGTH_CODE_ORDER:
-            _put(coder, tables[_LENGTHS, _FIRST_LENGTH_CODE + symbol], 3)
-        for part in (pending, tokens):
-            _put_tokens(coder, part)
-    _put(coder, 0, 3 + (5 - coder.state[2]) % 8)  # An empty stored block brings it to a byte.
-    _put(coder, 0xFFFF0000, 32)
-    return coder.state[0]
+        for first, stop, longest in (
+            (0, FIRST_DISTANCE, 15),
+            (FIRST_DISTANCE, FIRST_CODE_LENGTH, 15),
+            (FIRST_CODE_LENGTH, SYMBOLS, 7),
+        ):
+            if first == FIRST_CODE_LENGTH:  # Unused symbols at the end of an alphabet are left out.
+                while literals > FIRST_LENGTH and not lengths[literals - 1]:
+                    literals -= 1
+                while not lengths[FIRST_DISTANCE + distances - 1]:
+                    distances -= 1
+                sent = tables[_ORDER, : literals + distances]
+                for place in range(len(sent)):
+                    sent[place] = lengths[place + (place >= literals) * (FIRST_DISTANCE - literals)]
+                header = coder.header[: _describe_lengths(sent, coder.header)]
+                for token in header:
+                    tables[_COUNTS, np.uint64(token & 511)] += 1
+            _build_code(tables, first, stop - first, longest)
+        code_lengths = len(_LENGTH_CODE_ORDER)
+        while not lengths[FIRST_CODE_LENGTH + _LENGTH_CODE_ORDER[code_lengths - 1]]:
+            code_lengths -= 1
+        sizes = literals - FIRST_LENGTH | (distances - 1) << 5 | (code_lengths - 4) << 10
+        _put(coder, (last and block == len(ends) - 1) | _DYNAMIC << 1 | sizes << 3, 17)
+        for place in range(code_lengths):
+            _put(coder, lengths[FIRST_CODE_LENGTH + _LENGTH_CODE_ORDER[place]], 3)
+        for part in range(2):
+            _put_tokens(
+                coder, tokens[ends[block - 1] if block else 0 : ends[block]] if part else header
+            )
+        _put(coder, tables[_CODES, END_OF_BLOCK], lengths[END_OF_BLOCK])
+    if not last:  # An empty stored block brings it to a byte.
+        _put(coder, 0, 3 + (5 - coder.state[2]) % 8)
+        _put(coder, 0xFFFF0000, 32)
+    return coder.state[0] + (coder.state[2] > 0)

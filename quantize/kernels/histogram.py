@@ -103,6 +103,18 @@ def look_up(pixels: Pixels, table: Table, missing: int, numbers: Out[Bytes]) -> 
         numbers[i] = missing if number < 0 else number
 
 
+@rare_kernel
+def mark_used(indices: Bytes, used: Out[Bytes]) -> None:
+    for index in indices:
+        used[index] = 1
+
+
+@rare_kernel
+def renumber(indices: Bytes, numbers: Bytes, result: Out[Bytes]) -> None:
+    for i in range(len(indices)):
+        result[i] = numbers[indices[i]]
+
+
 @kernel
 def find_flat_blocks(pixels: Pixels2, colours: Out[Pixels], counts: Out[Ints]) -> int:
     """List the visible blocks of one colour, as runs. Returns how many runs there are."""

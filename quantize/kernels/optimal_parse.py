@@ -38,6 +38,7 @@ from quantize.jit.simd import (
     store,
 )
 from quantize.kernels.colour import f32
+from quantize.kernels.deflate_tokens import LONGEST_MATCH, SHORTEST_MATCH, WINDOW
 from quantize.kernels.literals import (
     BUCKET,
     DISTANCE,
@@ -60,9 +61,6 @@ from quantize.kernels.literals import (
 )
 from quantize.kernels.nearest import Point
 
-WINDOW = 32768  # Deflate's longest distance.
-SHORTEST_MATCH = 3
-LONGEST_MATCH = 258
 _COMMIT_EVERY = 8  # Pixels, at the least.
 _DISTANCE_BITS = 10
 SPAN = 4  # The pixels whose look a hash key sums up.

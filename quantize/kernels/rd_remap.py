@@ -33,6 +33,7 @@ from quantize.jit.simd import (
     store,
 )
 from quantize.kernels.colour import Space, f32, project_row
+from quantize.kernels.deflate_tokens import WINDOW
 from quantize.kernels.histogram import Table, Weights, number_of
 from quantize.kernels.literals import (
     BUCKET,
@@ -52,7 +53,7 @@ from quantize.kernels.literals import (
     four,
     log2,
 )
-from quantize.kernels.optimal_parse import WINDOW, Parser, parse_row
+from quantize.kernels.optimal_parse import Parser, parse_row
 from quantize.pixels import OPAQUE
 
 REACH = WINDOW + 2 * WIDTH  # What the history keeps when it slides.

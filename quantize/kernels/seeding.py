@@ -152,15 +152,15 @@ def _cheapest_merge(planes: Floats2, cluster: int) -> tuple[np.float32, int]:
 
 @kernel
 def merge_closest(
-    planes: Out[Floats2], merges: int, rises: Out[Floats], partners: Out[Ints]
+    planes: Out[Floats2], costs: Out[Floats], rises: Out[Floats], partners: Out[Ints]
 ) -> None:
-    """Join the pair that adds least inertia, `merges` times (Ward, 1963).
+    """Join the pair that adds least inertia, and note that, for each of `costs` (Ward, 1963).
 
     `planes` holds the centroids and, in a fifth row, their weights; one that is merged away moves
     to FAR, like the padding. `rises` and `partners` are scratch, one for each centroid.
     """
     kept = gone = -1
-    for merge in range(merges):
+    for merge in range(len(costs)):
         cheapest = 0
         for cluster in range(len(rises)):
             if merge == 0 or cluster == kept or partners[cluster] in (kept, gone):
@@ -169,7 +169,7 @@ def merge_closest(
                 rises[cluster], partners[cluster] = np.inf, -1
             if rises[cluster] < rises[cheapest]:
                 cheapest = cluster
-        kept, gone = cheapest, partners[cheapest]
+        kept, gone, costs[merge] = cheapest, partners[cheapest], rises[cheapest]
         planes[4, kept] += planes[4, gone]
         for axis in range(4):
             gap = planes[axis, gone] - planes[axis, kept]

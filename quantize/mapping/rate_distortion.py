@@ -11,13 +11,14 @@ from quantize.clustering.grid import typical_gap
 from quantize.colour.spaces import SPACES
 from quantize.jit.simd import WIDTH, padded
 from quantize.kernels import literals, optimal_parse, rd_remap
+from quantize.kernels.deflate_tokens import WINDOW
 from quantize.kernels.histogram import Weights
 from quantize.kernels.literals import Entries, Row
 from quantize.kernels.optimal_parse import Parser, TokenCosts
 from quantize.kernels.rd_remap import NoiseShaping, Scratch
 from quantize.mapping.target import Target
 from quantize.pixels import OPAQUE, is_opaque, pack, per_byte
-from quantize.threads import parallel_map, parse_strips
+from quantize.threads import STRIP_PIXELS, parallel_map, strips
 
 _COSTS = TokenCosts(
     run=6.5,
@@ -40,7 +41,8 @@ _FLAT_COSTS = TokenCosts(
     skip_literals_below=4.5,
 )
 _QUICK_COSTS = _COSTS._replace(pinned=18.0, skip_literals_below=18.0)  # Without far matches.
-_GAINS = np.array([1.0, 0.42, 0.5, 0.8])  # Luma, red-green, blue-yellow and alpha.
+_LEAST_SPLIT = 300_000  # Each strip costs bytes, but two are worth it from so many pixels.
+_GAINS = np.array([1.0, 0.42, 0.5, 1.15])  # Luma, red-green, blue-yellow and alpha.
 # Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
 _LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
 _MOST_CHROMA = 0.72  # Passing on more would sprinkle a coarse palette's brightest hues about.
@@ -115,7 +117,9 @@ def remap_for_size(
             distances[rows].reshape(-1),
         )
 
-    parallel_map(work, parse_strips(pixels), jobs)
+    parallel_map(
+        work, strips(pixels, min(max(_LEAST_SPLIT, pixels.size * 2 // 3), STRIP_PIXELS)), jobs
+    )
     return stream[:, 1:], distances
 
 
@@ -138,7 +142,7 @@ def _entries(target: Target) -> tuple[Entries, np.ndarray, np.ndarray]:
 def _parser(
     token_costs: TokenCosts, width: int, positions: int, lanes: int, packing: int
 ) -> Parser:
-    history = rd_remap.REACH + min(positions, 2 * optimal_parse.WINDOW) + width + 4 * WIDTH
+    history = rd_remap.REACH + min(positions, 2 * WINDOW) + width + 4 * WIDTH
     registers = (1 + lanes // WIDTH) * optimal_parse.REGISTERS
     return Parser(
         token_costs,
@@ -147,7 +151,5 @@ def _parser(
         lanes=np.zeros(registers, np.float32),
         sources=np.zeros(registers, np.int32),
         history=np.zeros(history, np.int32),
-        positions=np.full(
-            (lanes + WIDTH) << rd_remap.HASH_BITS, -2 * optimal_parse.WINDOW, np.int32
-        ),
+        positions=np.full((lanes + WIDTH) << rd_remap.HASH_BITS, -2 * WINDOW, np.int32),
     )

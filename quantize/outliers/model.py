@@ -10,7 +10,7 @@ from quantize.clustering import core
 from quantize.clustering.core import Points
 from quantize.clustering.elbow import palette_size
 from quantize.clustering.grid import assign
-from quantize.clustering.summary import from_histogram
+from quantize.clustering.summary import Flats, from_histogram
 from quantize.colour.spaces import SPACES, project, to_pixels
 from quantize.jit.simd import padded
 from quantize.kernels import mahalanobis
@@ -89,8 +89,9 @@ def _points(cells: Cells, weights: np.ndarray, options: ReferenceOptions) -> Poi
 def _centroids(cells: Cells, points: Points, options: ReferenceOptions) -> np.ndarray:
     k = options.colors
     if not isinstance(k, int):
-        flats = cells.colours[:0], np.empty(0)
-        k = palette_size(from_histogram(cells.colours, cells.counts, flats, options.seed), options)
+        k = palette_size(
+            from_histogram(cells.colours, cells.counts, Flats(), options.seed), options
+        )
     brief = options.replaced(max_iter=options.max_iter or 4 * options.effort)
     return core.cluster(points, points, min(k, len(points.weights)), brief).centroids
 

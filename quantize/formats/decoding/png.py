@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from quantize.errors import InputError
 from quantize.formats.containers import png
-from quantize.formats.containers.png import StoredChunk
+from quantize.formats.containers.png import GREY, GREY_ALPHA, INDEXED, StoredChunk
 from quantize.formats.decoding import to_rgba
 from quantize.formats.decoding.compositing import Canvas
 from quantize.formats.decoding.decoder import Content, Decoded, Decoder, Description, Frame
@@ -18,9 +18,6 @@ from quantize.formats.decoding.metadata import describe
 from quantize.formats.decoding.pillow import check_size
 from quantize.formats.decoding.png_pixels import (
     DEPTHS,
-    GREY,
-    GREY_ALPHA,
-    INDEXED,
     Layout,
     decode_pixels,
 )

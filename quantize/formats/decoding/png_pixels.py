@@ -12,14 +12,13 @@ import deflate
 import numpy as np
 from PIL import Image
 
-from quantize.formats.containers.png import Buffer
+from quantize.formats.containers.png import GREY, GREY_ALPHA, INDEXED, RGB, RGBA, Buffer
 from quantize.formats.decoding import to_rgba
 from quantize.formats.decoding.decoder import Frame
 from quantize.jit.simd import WIDTH
 from quantize.kernels.png_unfilter import unfilter
 from quantize.pixels import OPAQUE, pack
 
-GREY, RGB, INDEXED, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 DEPTHS = {
     GREY: (1, 2, 4, 8, 16),
     RGB: (8, 16),

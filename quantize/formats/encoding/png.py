@@ -1,47 +1,77 @@
-"""Writing indexed PNG and APNG."""
+"""Writing PNG and APNG."""
 
 import struct
 from collections.abc import Iterator
 from fractions import Fraction
 
 import deflate
+import numpy as np
 
 from quantize.formats.containers import png
 from quantize.formats.containers.png import Buffer, chunk
 from quantize.formats.encoding.frame_diff import smallest_patches
-from quantize.formats.encoding.png_stream import Deflating, compress_rows, searched_stream
-from quantize.formats.picture import Appearance, Chunk, IndexedImage, Metadata, Timing
-from quantize.pixels import per_byte, unpack
+from quantize.formats.encoding.png_layout import (
+    Choice,
+    Layout,
+    direct_layout,
+    indexed_layout,
+    layouts,
+    ranked,
+)
+from quantize.formats.encoding.png_stream import NONE, Deflating, compress_rows
+from quantize.formats.picture import Appearance, Chunk, IndexedImage, Metadata, Picture, Timing
 
-_INDEXED = 3
+_NEAR = 1.25  # Within this, a trial cannot tell which is the smaller.
 _METRES_IN_INCH = 0.0254
 _LONG_XMP = 1 << 16  # Up to this it stays plain text, as Adobe advises.
 
 
 def encode_png(
-    indexed: IndexedImage,
-    appearance: Appearance,
-    metadata: Metadata,
-    timing: Timing | None,
-    deflating: Deflating,
+    indexed: IndexedImage, picture: Picture, deflating: Deflating, *, any_layout: bool = False
 ) -> bytes:
-    _, height, width = indexed.frames.shape
-    depth, colours = 8 // per_byte(len(indexed.palette)), unpack(indexed.palette)
-    alphas = colours[:, 3].tobytes().rstrip(b"\xff")
-    head = [
-        (b"IHDR", struct.pack(">IIBB3x", width, height, depth, _INDEXED)),
-        *_appearance(appearance),
-        (b"PLTE", colours[:, :3].tobytes()),
-        *([(b"tRNS", alphas)] if alphas else []),
-        *_metadata(metadata),
+    """`picture` gives all but the pixels. With `any_layout`, it need not have the least depth, nor
+    be indexed if it is grey."""
+    if picture.timing:
+        layout = indexed_layout(indexed.palette)
+        return _file(picture, layout, [*_animation(indexed, picture.timing, layout, deflating)])
+    ways = [indexed_layout(indexed.palette)]
+    if any_layout:
+        ways = list(layouts(indexed, not picture.appearance.icc))
+    return _still(indexed.indices, ways, picture, deflating)
+
+
+def encode_direct_png(picture: Picture, deflating: Deflating) -> bytes:
+    """A still picture as it is, without a palette."""
+    layout = direct_layout(picture.pixels, not picture.appearance.icc)
+    return _still(picture.pixels, [layout], picture, deflating)
+
+
+def _still(values: np.ndarray, ways: list[Layout], picture: Picture, deflating: Deflating) -> bytes:
+    def encoded(choice: Choice) -> bytes:
+        layout = choice.layout
+        stream = compress_rows(layout.rows(values), deflating, choice.filter, len(layout.channels))
+        return _file(picture, layout, chunk(b"IDAT", *stream))
+
+    best, *others = ranked(values, ways, deflating.filters)
+    # A trial's short view favours filters, and packing. So their plainest rival runs too.
+    plain = [one for one in others if one.filter == NONE and one.size < _NEAR * best.size]
+    rivals = plain[:1] if best.filter != NONE or best.layout.depth < 8 else []
+    thorough = others[:2] if len(deflating.depths) > 2 else []
+    rivals += [
+        one
+        for one in thorough
+        if one.size < _NEAR * best.size and all(one is not other for other in rivals)
     ]
-    pieces = [png.SIGNATURE, *(piece for one in head for piece in chunk(*one))]
-    if timing:
-        pieces += _animation(indexed, timing, depth, deflating.level)
-    else:
-        pieces += chunk(b"IDAT", *compress_rows(indexed.indices, depth, deflating))
-    tail = (*metadata.late_png_chunks, (b"IEND", b""))
-    return b"".join([*pieces, *(piece for one in tail for piece in chunk(*one))])
+    return min(map(encoded, [best, *rivals]), key=len)
+
+
+def _file(picture: Picture, layout: Layout, body: list[Buffer]) -> bytes:
+    _, height, width = picture.frames.shape
+    header = b"IHDR", struct.pack(">IIBB3x", width, height, layout.depth, layout.colour_type)
+    head = header, *_appearance(picture.appearance), *layout.chunks, *_metadata(picture.metadata)
+    tail = *picture.metadata.late_png_chunks, (b"IEND", b"")
+    before, after = ([piece for one in part for piece in chunk(*one)] for part in (head, tail))
+    return b"".join([png.SIGNATURE, *before, *body, *after])
 
 
 def _appearance(appearance: Appearance) -> Iterator[Chunk]:
@@ -68,9 +98,16 @@ def _metadata(metadata: Metadata) -> Iterator[Chunk]:
     yield from metadata.png_chunks
 
 
-def _animation(indexed: IndexedImage, timing: Timing, depth: int, level: int) -> Iterator[Buffer]:
+def _animation(
+    indexed: IndexedImage, timing: Timing, layout: Layout, deflating: Deflating
+) -> Iterator[Buffer]:
     yield from chunk(b"acTL", struct.pack(">II", len(indexed.frames), timing.plays))
-    patches = smallest_patches(indexed, lambda part: bytes(searched_stream(part, depth, level)))
+    patches = smallest_patches(
+        indexed,
+        lambda part: b"".join(
+            compress_rows(layout.rows(part), deflating._replace(parse=None), NONE)
+        ),
+    )
     sequence = 0
     for patch, delay in zip(patches, timing.delays, strict=True):
         seconds = min(delay / 1000, 0xFFFF)

@@ -1,83 +1,59 @@
-"""From rows of indices to PNG's zlib stream."""
+"""From rows of bytes to PNG's zlib stream, with the filter that suits them."""
 
-import struct
 from typing import NamedTuple
 
 import deflate
 import numpy as np
 
 from quantize.formats.containers.png import Buffer
-from quantize.kernels import deflate_blocks
-from quantize.threads import parallel_map, parse_strips, strips
+from quantize.formats.encoding.deflate import empty_stream, from_parse, searched
+from quantize.kernels.deflate_tokens import PADDING
+from quantize.threads import strips
 
-_UP, _SUB, _AVERAGE = 2, 1, 3
-_TRIAL_LEVEL, _TRIAL_BYTES, _TRIAL_ROWS = 3, 1 << 16, 16
-_CLEAR_WIN = 0.95  # A filter must beat none by this much in the trial, whose short view favours it.
-_BAND_BYTES = 1 << 20
-_BLOCK_TOKENS = 1 << 14  # Symbols that share a Huffman code.
-_ZLIB_HEADER, _FINAL_BLOCK = b"\x78\x9c", b"\x03\0"
+NONE, SUB, UP, AVERAGE, PAETH = FILTERS = range(5)
+_TRIAL_LEVEL, _TRIAL_BYTES, _TRIAL_ROWS = 6, 1 << 18, 24
+_QUICK = (4,)
+_TINY = 1 << 11  # Up to so many bytes libdeflate's best level is as quick, and has fixed codes.
 
 
 class Deflating(NamedTuple):
-    level: int  # libdeflate's.
-    parse: np.ndarray | None  # The distances of the matches that the indices were chosen for.
-    search_below: float  # libdeflate runs too if that parse takes no more bytes a pixel than this.
+    depths: tuple[
+        int, ...
+    ]  # Of each pass of the search for matches. With none, `parse` is followed.
     jobs: int
+    parse: np.ndarray | None = None  # The matches that indices were chosen for.
+    filters: tuple[int, ...] = tuple(FILTERS)  # Those worth a trial.
 
 
-def compress_rows(indices: np.ndarray, depth: int, deflating: Deflating) -> list[Buffer]:
-    """The stream, in pieces."""
-    level, parse, streams = deflating.level, deflating.parse, list[list[Buffer]]()
-    if parse is not None and len(parse) and depth == 8:
-        blocks = parallel_map(
-            lambda rows: _write_parse(_scanlines(indices[rows], 0), parse[rows].reshape(-1)),
-            parse_strips(indices),
-            deflating.jobs,
-        )
-        streams.append([_ZLIB_HEADER, *blocks, _FINAL_BLOCK, _checksum(indices)])
-        if sum(map(len, blocks)) > deflating.search_below * indices.size:
-            return streams[0]
-    streams.append([searched_stream(indices, depth, level, filters=parse is None)])
-    return min(streams, key=lambda pieces: sum(map(len, pieces)))
+def compress_rows(rows: np.ndarray, deflating: Deflating, kind: int, step: int = 1) -> list[Buffer]:
+    """The stream, in pieces. `kind` is the filter, and `step` the bytes in a pixel."""
+    stream = _filtered(rows, kind, step)
+    if len(stream) - PADDING <= _TINY:
+        return [deflate.zlib_compress(stream[:-PADDING].data, 12)]
+    parse = deflating.parse
+    fits = parse is not None and kind == NONE and parse.size == len(stream) - PADDING
+    distances = parse.reshape(-1) if parse is not None and fits else None
+    if distances is not None and not deflating.depths:
+        return from_parse(stream, distances, deflating.jobs)
+    depths = deflating.depths or _QUICK
+    return searched(stream, rows.shape[1] + 1, depths, deflating.jobs, distances)
 
 
-def _write_parse(stream: np.ndarray, distances: np.ndarray) -> bytes:
-    coder = deflate_blocks.Coder(
-        tokens=np.empty(_BLOCK_TOKENS, np.int32),
-        header=np.empty(deflate_blocks.SYMBOLS, np.int32),
-        tables=np.empty((deflate_blocks.TABLES, 2 * deflate_blocks.SYMBOLS), np.int32),
-        state=np.zeros(3, np.int64),
-        output=np.empty(2 * len(stream) + 1024, np.uint8),  # No byte takes more than 15 bits.
+def trial_rows(height: int, row_bytes: int) -> np.ndarray:
+    """The numbers of a few bands of rows, spread over a picture."""
+    every, numbers = max(1, height * row_bytes // _TRIAL_BYTES), np.arange(height)
+    chosen = numbers[numbers // _TRIAL_ROWS % every == min(every, height // _TRIAL_ROWS + 1) // 2]
+    return chosen if len(chosen) else numbers[:_TRIAL_ROWS]
+
+
+def trial_size(sample: np.ndarray, kind: int, step: int) -> int:
+    """Of some rows, after a filter and a quick deflate."""
+    return len(
+        deflate.deflate_compress(_filtered(sample, kind, step)[:-PADDING].data, _TRIAL_LEVEL)
     )
-    return coder.output[: deflate_blocks.write(stream, distances, coder)].tobytes()
 
 
-def _checksum(indices: np.ndarray) -> bytes:
-    check = 1
-    for rows in strips(indices, _BAND_BYTES):
-        check = deflate.adler32(_scanlines(indices[rows], 0).data, check)
-    return struct.pack(">I", check)
-
-
-def searched_stream(
-    indices: np.ndarray, depth: int, level: int, *, filters: bool = False
-) -> bytearray:
-    """Filters only help where the palette is close to a ramp, so they must win a trial first."""
-    rows, chosen = _packed(indices, depth), 0
-    if filters:
-        every = max(1, rows.size // _TRIAL_BYTES)
-        sample = rows[np.arange(len(rows)) // _TRIAL_ROWS % every == every // 2]
-        sample = sample if len(sample) else rows[:_TRIAL_ROWS]
-
-        def size(kind: int) -> float:
-            packed = deflate.deflate_compress(_scanlines(sample, kind).data, _TRIAL_LEVEL)
-            return len(packed) * (1 if kind else _CLEAR_WIN)
-
-        chosen = min((0, _SUB, _UP, _AVERAGE), key=size)
-    return deflate.zlib_compress(_scanlines(rows, chosen).data, level)
-
-
-def _packed(indices: np.ndarray, depth: int) -> np.ndarray:
+def packed(indices: np.ndarray, depth: int) -> np.ndarray:
     if depth == 8:
         return indices
     count = 8 // depth
@@ -88,15 +64,24 @@ def _packed(indices: np.ndarray, depth: int) -> np.ndarray:
     return rows
 
 
-def _scanlines(rows: np.ndarray, kind: int) -> np.ndarray:
-    """Rows of bytes, filtered, each led by its filter's number; as one flat array."""
-    lines = np.empty((len(rows), rows.shape[1] + 1), np.uint8)
+def _filtered(rows: np.ndarray, kind: int, step: int) -> np.ndarray:
+    """Each row led by its filter's number, as one padded stream."""
+    stream = empty_stream(rows.size + len(rows))
+    lines = stream[:-PADDING].reshape(len(rows), -1)
     lines[:, 0], lines[:, 1:] = kind, rows
-    if kind == _SUB:
-        lines[:, 2:] -= rows[:, :-1]
-    elif kind == _UP:
+    if kind == SUB:
+        lines[:, 1 + step :] -= rows[:, :-step]
+    elif kind == UP:
         lines[1:, 1:] -= rows[:-1]
-    elif kind == _AVERAGE:
-        left, above = np.pad(rows[:, :-1], ((0, 0), (1, 0))), np.pad(rows[:-1], ((1, 0), (0, 0)))
-        lines[:, 1:] -= (left & above) + ((left ^ above) >> 1)
-    return lines.reshape(-1)
+    for band in strips(rows, 1 << 17) if kind > UP else ():
+        top = int(band.start == 0)
+        around = np.pad(rows[band.start - 1 + top : band.stop], ((top, 0), (step, 0))).astype("i2")
+        left, above, corner = around[1:, :-step], around[:-1, step:], around[:-1, :-step]
+        guess = (left + above) >> 1 if kind == AVERAGE else _paeth(left, above, corner)
+        lines[band, 1:] -= guess.astype(np.uint8)
+    return stream
+
+
+def _paeth(left: np.ndarray, above: np.ndarray, corner: np.ndarray) -> np.ndarray:
+    low, high, pivot = np.minimum(left, above), np.maximum(left, above), 3 * corner - above - left
+    return np.where(pivot <= low, high, np.where(high <= pivot, low, corner))

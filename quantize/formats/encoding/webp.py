@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 from quantize.errors import OutputError
 from quantize.formats.containers import riff
 from quantize.formats.encoding.frame_diff import smallest_patches
-from quantize.formats.picture import Appearance, IndexedImage, Metadata, Timing
+from quantize.formats.picture import Appearance, IndexedImage, Picture
 from quantize.formats.profiles import profile_of
 from quantize.pixels import is_opaque, unpack
 
@@ -22,24 +22,21 @@ _REPLACE = 0x02
 _EFFORTS = {1: (1, 25), 2: (2, 50), 3: (3, 75), 4: (4, 90), 5: (5, 100)}
 
 
-def encode_webp(
-    indexed: IndexedImage,
-    appearance: Appearance,
-    metadata: Metadata,
-    timing: Timing | None,
-    effort: int,
-) -> bytes:
-    _, height, width = indexed.frames.shape
+def encode_webp(indexed: IndexedImage | None, picture: Picture, effort: int) -> bytes:
+    """`picture` gives all but the pixels, or without `indexed` those of a still picture too."""
+    appearance, metadata, timing = picture.appearance, picture.metadata, picture.timing
+    _, height, width = picture.frames.shape
     if max(width, height) > _LONGEST_SIDE:
         raise OutputError(f"a WebP can be at most {_LONGEST_SIDE} pixels wide and high")
     method, quality = _EFFORTS[effort]
 
-    def encode(indices: np.ndarray) -> bytes:
-        file, image = io.BytesIO(), Image.fromarray(unpack(indexed.palette[indices]))
+    def encode(values: np.ndarray) -> bytes:
+        pixels = indexed.palette[values] if indexed else values
+        file, image = io.BytesIO(), Image.fromarray(unpack(pixels))
         image.save(file, "WEBP", lossless=True, exact=True, method=method, quality=quality)
         return file.getvalue()[riff.HEADER_BYTES :]
 
-    if timing:
+    if timing and indexed:
         body = [riff.chunk(b"ANIM", struct.pack("<IH", 0, min(timing.plays, 0xFFFF)))]
         delays = np.diff(np.rint(np.cumsum([0, *timing.delays]))).clip(0, 0xFFFFFF)
         for patch, delay in zip(smallest_patches(indexed, encode, align=2), delays, strict=True):
@@ -48,7 +45,7 @@ def encode_webp(
             blending = bytes([0 if patch.over else _REPLACE])
             body.append(riff.chunk(b"ANMF", place + blending + patch.data))
     else:
-        body = [encode(indexed.indices)]
+        body = [encode(indexed.indices if indexed else picture.pixels)]
     flags = 0
     for flag, name, content in (
         (riff.HAS_PROFILE, b"ICCP", profile_of(appearance)),
@@ -60,7 +57,8 @@ def encode_webp(
             body.insert(0 if flag == riff.HAS_PROFILE else len(body), riff.chunk(name, content))
     body += [riff.chunk(*one) for one in metadata.webp_chunks]
     if timing or len(body) > 1:
-        flags |= riff.ANIMATED * bool(timing) | riff.HAS_ALPHA * (not is_opaque(indexed.palette))
+        opaque = is_opaque(indexed.palette if indexed else picture.pixels)
+        flags |= riff.ANIMATED * bool(timing) | riff.HAS_ALPHA * (not opaque)
         canvas = struct.pack("<I", flags) + _triples(width - 1, height - 1)
         body.insert(0, riff.chunk(b"VP8X", canvas))
     return riff.chunk(b"RIFF", b"WEBP" + b"".join(body))

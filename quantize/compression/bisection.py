@@ -1,0 +1,71 @@
+"""Finding the level that just meets a goal, so that a laxer goal never gives a finer result.
+
+Whole levels lie too far apart to be out of order, and are reached by secant steps. Between two of
+them, noise can put results out of order. There the pivots do not depend on the goal, and one counts
+only if its size and its score lie between those of its bounds.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from quantize.compression.candidate import Candidate
+
+_LONGEST_STEP, _HALVINGS = 4, 5
+
+
+class Path(NamedTuple):
+    render: Callable[[float, int], Candidate]  # Of a level and k.
+    k_at: Callable[[float], int]
+    finest: int
+    coarsest: int
+    rising: bool = True  # Whether the goal gets harder with the level, as a quality does.
+
+
+class _Bound(NamedTuple):
+    level: float
+    k: int
+    candidate: Candidate
+
+
+def last_that_passes(
+    path: Path,
+    guess: float,
+    excess: Callable[[Candidate], float],
+    close: Callable[[Candidate, Candidate], bool],
+) -> Candidate:
+    """The candidate nearest to the goal that meets it, or else the end that comes nearest.
+
+    `excess` is by about how many levels a candidate misses the goal: it is met at 0 and below.
+    `close` says whether a finer and a coarser one are too alike to search between.
+    """
+    bounds: dict[bool, _Bound] = {}  # True is on the fine side of the goal.
+    low, high, level = path.finest, path.coarsest, round(guess)
+    while low <= high:
+        level = min(max(level, low), high)
+        miss = excess(candidate := path.render(level, k := path.k_at(level)))
+        too_fine = (miss <= 0) == path.rising
+        bounds[too_fine] = _Bound(level, k, candidate)
+        low, high = (level + 1, high) if too_fine else (low, level - 1)
+        step = min(max(math.floor(abs(miss)), 1), _LONGEST_STEP)
+        level += step if too_fine else -step
+    for _ in range(_HALVINGS if len(bounds) == 2 else 0):
+        fine, coarse = bounds[True], bounds[False]
+        if close(fine.candidate, coarse.candidate) or not (pivot := _pivot(path, fine, coarse)):
+            break
+        bounds[(excess(pivot.candidate) <= 0) == path.rising] = pivot
+    return (bounds.get(path.rising) or bounds[not path.rising]).candidate
+
+
+def _pivot(path: Path, fine: _Bound, coarse: _Bound) -> _Bound | None:
+    """With its own palette or, if that is out of order, with either bound's."""
+    level, upper, lower = (fine.level + coarse.level) / 2, fine.candidate, coarse.candidate
+    for k in dict.fromkeys((min(max(path.k_at(level), coarse.k), fine.k), fine.k, coarse.k)):
+        one = path.render(level, k)
+        if fine.k == coarse.k and upper.is_smooth:  # Lambda alone keeps so many pixels in order.
+            return _Bound(level, k, one)
+        if lower.score < one.score < upper.score and len(lower.data) < len(one.data) < len(
+            upper.data
+        ):
+            return _Bound(level, k, one)
+    return None

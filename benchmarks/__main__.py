@@ -9,7 +9,18 @@ import click
 
 from benchmarks.tools import Bench, machine, run_suite
 
-SUITES = ("core", "size", "speed", "folders", "palettes", "outliers", "gif", "plumbing", "doors")
+SUITES = (
+    "graphics",
+    "core",
+    "size",
+    "speed",
+    "folders",
+    "palettes",
+    "outliers",
+    "gif",
+    "plumbing",
+    "doors",
+)
 
 
 @click.command()
@@ -25,7 +36,7 @@ SUITES = ("core", "size", "speed", "folders", "palettes", "outliers", "gif", "pl
 def main(corpus, suites, figures):
     """Measure SUITES (all by default) beside the peers.
 
-    CORPUS has the folders kodak, photos, screens and alpha, of PNGs, and large, of JPEGs.
+    CORPUS has the folders kodak, photos, screens, alpha and graphics, of PNGs, and large, of JPEGs.
     """
     print(machine())
     with tempfile.TemporaryDirectory() as scratch:

@@ -4,6 +4,7 @@ import io
 import sys
 from functools import partial
 
+import deflate
 import numpy as np
 from PIL import Image
 
@@ -11,7 +12,7 @@ import quantize
 from benchmarks.folders import fill
 from benchmarks.tools import command, geometric_mean, race, table
 from quantize.formats.decoding.reader import read_picture
-from quantize.formats.encoding.png_stream import Deflating, compress_rows, searched_stream
+from quantize.formats.encoding.png_stream import NONE, Deflating, compress_rows
 from quantize.options import ImageOptions
 
 ON_THREADS = "import quantize.batch.executors as e; e._MANY_FILES = 10**9; "
@@ -20,10 +21,12 @@ ONE_KERNEL = "from quantize.colour.spaces import *; project(np.zeros(1, np.uint3
 NUMBAS_CACHE = "import numba\n@numba.njit(cache=True)\ndef kernel(x):\n    return x\nkernel(1)"
 
 
-def deflating(path):
-    indexed, parse, _ = quantize.compress(path)._best.remapped
-    ours = partial(compress_rows, indexed.indices, 8, Deflating(6, parse, 0, 2))
-    theirs = partial(searched_stream, indexed.indices, 8, 6)
+def deflating(path, depths, level):
+    """Following the remap's parse or, with `depths`, searching."""
+    remapped = quantize.compress(path)._best.remapped
+    rows = remapped.indexed.indices
+    ours = partial(compress_rows, rows, Deflating(depths, 2, remapped.parse), NONE)
+    theirs = partial(deflate.zlib_compress, np.pad(rows, ((0, 0), (1, 0))).ravel().data, level)
     return *race(ours, theirs, rounds=3), sum(map(len, ours())) / len(theirs())
 
 
@@ -37,11 +40,13 @@ def decoding(path):
 
 def run(bench):
     rows = []
-    for name, paths in (("photos of 0.4 MP", bench.photos), ("24 MP", [bench.photo(24)])):
-        *times, share = geometric_mean(list(map(deflating, paths)))
-        rows.append(
-            [f"Deflate writer, {name}", f"libdeflate 6; we take {share:.3f} of its bytes", *times]
-        )
+    for name, paths, depths, level in (
+        ("Deflate writer, photos of 0.4 MP", bench.photos, (), 6),
+        ("Deflate writer, 24 MP", [bench.photo(24)], (), 6),
+        ("Deflate search, screenshots", bench.files("graphics/screens"), (2, 12), 11),
+    ):
+        *times, share = geometric_mean([deflating(path, depths, level) for path in paths])
+        rows.append([name, f"libdeflate {level}; we take {share:.3f} of its bytes", *times])
     rows.append(["PNG unfiltering, 2.5 MP", "Pillow", *decoding(bench.photo(2.5))])
     sheet = Image.open(bench.photos[0])
     icons = fill(

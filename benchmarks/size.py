@@ -11,7 +11,16 @@ import numpy as np
 
 import quantize
 from benchmarks import figures
-from benchmarks.tools import geometric_mean, on_backgrounds, pngquant, race, ssimulacra2, table
+from benchmarks.looks import streaks
+from benchmarks.tools import (
+    geometric_mean,
+    on_backgrounds,
+    pngquant,
+    race,
+    share_at_equal_score,
+    ssimulacra2,
+    table,
+)
 
 
 @dataclass
@@ -22,15 +31,11 @@ class Measured:
     misses: list  # Each score less the quality that was asked for, where that is in reach.
     default: tuple  # Our score and bytes.
     flips: tuple  # Our default's mean FLIP error, and theirs.
+    streaks: float  # Our default's, as a share of theirs.
 
     def shares(self, effort):
         """Our bytes at each of their scores, as a share of theirs."""
-        scores, sizes = np.array(sorted(self.curves[effort])).T
-        shares = [
-            np.exp(np.interp(score, scores, np.log(sizes))) / size for score, size in self.theirs
-        ]
-        pairs = zip(shares, self.theirs, strict=True)
-        return [share if score <= scores[-1] else max(share, 1) for share, (score, _) in pairs]
+        return [share_at_equal_score(self.curves[effort], *point) for point in self.theirs]
 
 
 def flip(original, other):
@@ -38,7 +43,7 @@ def flip(original, other):
 
 
 def measure(path):
-    data = path.read_bytes()
+    data, photo = path.read_bytes(), path.parent.name in ("kodak", "photos")
 
     def point(output):
         return ssimulacra2(data, output), len(output)
@@ -59,6 +64,7 @@ def measure(path):
         misses,
         point(default),
         (flip(data, default), flip(data, outputs[0])),
+        streaks(data, default) / streaks(data, outputs[0]) if photo else np.nan,
     )
 
 
@@ -90,6 +96,7 @@ def column(images, paths):
         np.concatenate([i.misses for i in images]),
     )
     lead = np.mean([i.default[0] - i.theirs[0][0] for i in images])
+    ratios = [image.streaks for image in images if np.isfinite(image.streaks)]
     hits = ((misses >= -2) & (misses <= 4)).sum()
     default_time, search_time = geometric_mean(list(map(cpu_shares, paths)))
     return {
@@ -100,6 +107,9 @@ def column(images, paths):
         ),
         "Default: mean score, less pngquant's": f"{lead:+.1f}",
         "Default: mean FLIP error, ours and pngquant's": f"{flips[0]:.4f}, {flips[1]:.4f}",
+        "Default: streaks, mean and most": f"{geometric_mean(ratios):.2f}, {max(ratios):.2f}"
+        if ratios
+        else "",
         "Default: CPU time": default_time,
         "`--quality 75`: CPU time": search_time,
         "`--quality Q` scores from Q - 2 to Q + 4": f"{hits} of {len(misses)}",

@@ -156,6 +156,13 @@ def squared_error(pixels, palette):
     )
 
 
+def share_at_equal_score(curve, score, size):
+    """Our bytes, off a curve of (score, bytes), over theirs. Out of our reach, it is at least 1."""
+    scores, sizes = np.array(sorted(curve)).T
+    share = np.exp(np.interp(score, scores, np.log(sizes))) / size
+    return share if score <= scores[-1] else max(share, 1)
+
+
 def geometric_mean(values):
     return np.exp(np.log(values).mean(axis=0))
 

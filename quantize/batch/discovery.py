@@ -121,5 +121,5 @@ def expanded(inputs: Sequence[str]) -> list[str]:
     paths = []
     for given in inputs:
         wild = ("*" in given or "?" in given) and not os.path.lexists(given)
-        paths += (wild and sorted(glob.glob(given.replace("[", "[[]"), recursive=True))) or [given]
+        paths += (wild and sorted(glob.glob(given.replace("[", "[[]")))) or [given]
     return paths

@@ -42,7 +42,7 @@ def verify(
     data: bytes, picture: Picture, indexed: IndexedImage | None, options: ImageOptions
 ) -> None:
     """Decode new bytes again. They have to show `indexed`, or else `picture`, and have the size,
-    frames and timing of its source, and its metadata if that was to be kept."""
+    frames and timing of its source, and any metadata that it still has."""
     assert picture.source is not None
     try:
         again = read_picture(data, options)
@@ -54,8 +54,7 @@ def verify(
         "timing": lambda: _same_timing(again.timing, picture.timing),
         "pixels": lambda: _same_pixels(again.pixels, picture.pixels, indexed),
         "metadata": lambda: all(
-            old == new or not (old and indexed)
-            for old, new in zip(picture.metadata, again.metadata, strict=True)
+            old == new or not old for old, new in zip(picture.metadata, again.metadata, strict=True)
         ),
     }
     for name, holds in checks.items():

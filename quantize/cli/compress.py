@@ -1,29 +1,45 @@
 """`quantize compress`."""
 
+import contextlib
+import os
 from typing import Any
 
 import click
 
 from quantize.batch.tasks import STREAM
 from quantize.cli import shared
-from quantize.cli.reporter import Record, Reporter
+from quantize.cli.reporter import Record, Reporter, Verbosity
 from quantize.cli.run import Run
 from quantize.cli.shared import PATH, option
-from quantize.cli.terminal import change, counted, size
+from quantize.cli.terminal import change, counted, print_error, size
 from quantize.errors import OptionError
-from quantize.options import DITHERS, FORMATS, METADATA, CompressOptions
+from quantize.options import DITHERS, FORMATS, METADATA, CompressOptions, is_path
 from quantize.options.checks import MAX_COLORS
 
 _MARK = "-quantized"
+_POOR = 50  # A score under this is warned of.
 
 
 class _Reporter(Reporter):
     command = "compress"
     _before = _after = _short = 0
 
+    def __init__(self, run: Verbosity) -> None:
+        super().__init__(run)
+        self._poor: list[str] = []
+
+    def finish(self) -> None:
+        super().finish()
+        for warning in () if self.run.quiet else sorted(self._poor):
+            print_error(f"warning: {warning}")
+
     def add(self, record: Record) -> None:
         self._before += record["bytes_in"]
         self._after += record["bytes_out"]
+        if record.get("quality", _POOR) < _POOR:
+            self._poor.append(
+                f"{record['input']} scores only {record['quality']:.0f}: the loss will show"
+            )
         self._short += not record.get("quality_reached", True)
 
     def show(self, record: Record) -> None:
@@ -35,7 +51,7 @@ class _Reporter(Reporter):
                 f"{names}: kept the original ({size(record['bytes_in'])}), as {record['reason']}"
             )
             return
-        what = counted(record["colors"], "colour") if record["colors"] else "only metadata stripped"
+        what = counted(record["colors"], "colour") if record["colors"] else "no loss"
         facts = [change(record["bytes_in"], record["bytes_out"]), what]
         if record.get("psnr"):
             facts.append(f"PSNR {record['psnr']} dB")
@@ -91,6 +107,10 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
         given["output"] = STREAM
     run = Run(**given)
     run.refuse_terminal()
+    if is_path(options.palette) and run.output and os.path.isfile(run.output):
+        with contextlib.suppress(OSError):
+            if os.path.samefile(options.palette, run.output):
+                raise OptionError(f"{run.output} is the palette, and cannot be the output too")
     options, reporter = (
         options.replaced(format=run.format(options.format, FORMATS)),
         _Reporter(run.verbosity),

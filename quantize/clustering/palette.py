@@ -27,6 +27,10 @@ _ALPHA_GAP, _OPAQUE_SHARE = 5, 0.1
 # The eye finds a small patch of a lone colour, whatever its area. In the weighted space, seeding
 # raises light points towards this share of the mean weight, by up to this factor.
 _ACCENT_WEIGHT, _ACCENT_GAIN = 0.25, 48.0
+# One that is lost all the same is locked, if its squared error is above this and so many times the
+# mean, and it has about ten pixels.
+_ACCENT_ERROR, _ACCENT_RATIO, _LEAST_ACCENT, _ENTRIES_PER_ACCENT = 70.0**2, 50, 0.3, 8
+_ACCENTS_UP_TO = 64  # With more entries, seeding is enough.
 
 
 def fit_entries(
@@ -64,6 +68,13 @@ def fit_entries(
         few_weights = np.maximum(few_weights, np.minimum(few_weights * _ACCENT_GAIN, floor))
     points = Points(features(sample), weights)
     fit = core.cluster(points, Points(features(few), few_weights), k, options, features(locked).T)
+    if (
+        options.space == "weighted"
+        and k <= _ACCENTS_UP_TO
+        and len(accents := _accents(points, fit.centroids, len(locked)))
+    ):
+        locked, few_points = distinct(locked, sample[accents]), Points(features(few), few_weights)
+        fit = core.cluster(points, few_points, k, options, features(locked).T)
     centroids, opaque = fit.centroids.copy(), np.full(k, is_opaque(sample))
     if graphic or not opaque.all():
         labels = assign(points.planes, centroids)[0]
@@ -81,6 +92,21 @@ def fit_entries(
         palette[labels[first][major]] = own[major]
     palette[opaque] |= OPAQUE
     return _filled(distinct(locked, palette[len(locked) :]), k, sample, options)
+
+
+def _accents(points: Points, centroids: np.ndarray, locked: int) -> list[int]:
+    """The places of small marks whose colours are far from every centroid."""
+    squares, found = assign(points.planes, centroids)[1], list[int]()
+    least = max(_ACCENT_ERROR, _ACCENT_RATIO * np.average(squares, weights=points.weights))
+    far = np.flatnonzero(squares > least)
+    for _ in range((len(centroids) - locked) // _ENTRIES_PER_ACCENT):
+        if not len(far):
+            break
+        place = far[(squares[far] * points.weights[far]).argmax()]
+        near = np.square(points.planes[:, far] - points.planes[:, [place]]).sum(axis=0) < least
+        found += [int(place)] * bool(points.weights[far[near]].sum() >= _LEAST_ACCENT)
+        far = far[~near]
+    return found
 
 
 def _flats_within(flats: Flats, k: int, otherwise: np.ndarray) -> np.ndarray:

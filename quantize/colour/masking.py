@@ -4,6 +4,7 @@ Errors are masked by the contrast around them, at the scale of pixels and at the
 """
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,19 @@ from quantize.kernels.histogram import Weights
 from quantize.kernels.texture import BLOCK, BLOCK_SHIFT
 from quantize.threads import parallel_map, spans
 
-# Variances of luma at which each scale's share of the weight halves, and its reach in blocks.
-_FINE_CONTRAST, _COARSE_CONTRAST = 120.0, 52.0
-_FINE_REACH, _COARSE_REACH = 0.6, 2.4
-_FINE_SHARE = 0.55
-_FLOOR = 0.014  # No texture hides everything.
+_FINE_REACH, _COARSE_REACH = 0.6, 2.4  # Of each scale, in blocks.
 _BAND_PIXELS = 1 << 21
+
+
+class Masking(NamedTuple):
+    fine: float  # The variances of luma at which each scale's half of the weight halves.
+    coarse: float
+    floor: float  # No texture hides everything.
+    power: float
+
+
+PHOTO = Masking(7.0, 3.5, 0.025, 1.0)  # The faintest texture hides streaks that a sky shows.
+GRAPHIC = Masking(120.0, 52.0, 0.014, 0.65)  # An edge hides less than a texture does.
 
 
 @functools.cache
@@ -41,7 +49,7 @@ def block_contrast(pixels: np.ndarray) -> np.ndarray:
     return np.sqrt(blur(variances, _FINE_REACH))
 
 
-def masking_weights(pixels: np.ndarray, jobs: int) -> Weights:
+def masking_weights(pixels: np.ndarray, jobs: int, masking: Masking = PHOTO) -> Weights:
     """Weights that are about 1 where the picture is perfectly smooth."""
     height, width = pixels.shape
     blocks = np.empty((-(-height // BLOCK), -(-width // BLOCK)), np.float32)
@@ -51,8 +59,10 @@ def masking_weights(pixels: np.ndarray, jobs: int) -> Weights:
         columns = np.empty((2, blocks.shape[1] * BLOCK), np.float32)
         texture.block_moments(pixels[rows.start * BLOCK : rows.stop * BLOCK], columns, means, fine)
         coarse = np.abs(blur(means * means, _COARSE_REACH) - blur(means, _COARSE_REACH) ** 2)
-        shown = _FINE_SHARE / (1 + blur(fine, _FINE_REACH) / _FINE_CONTRAST)
-        blocks[rows] = shown + (1 - _FINE_SHARE) / (1 + coarse / _COARSE_CONTRAST) + _FLOOR
+        shown = 0.5 / (1 + blur(fine, _FINE_REACH) / masking.fine) + 0.5 / (
+            1 + coarse / masking.coarse
+        )
+        blocks[rows] = (shown + masking.floor) ** masking.power
 
     parallel_map(weigh, spans(len(blocks), max(16, _BAND_PIXELS // (width * BLOCK))), jobs)
     return Weights(blocks, BLOCK_SHIFT)

@@ -7,7 +7,7 @@ import numpy as np
 from quantize.clustering.core import Points
 from quantize.clustering.summary import ColourSummary, find_flats, summarise
 from quantize.colour.histogram import UNIFORM
-from quantize.colour.masking import masking_weights
+from quantize.colour.masking import GRAPHIC, PHOTO, masking_weights
 from quantize.colour.spaces import SPACES, project
 from quantize.compression.shadows import smooth_shadow
 from quantize.formats.picture import Picture
@@ -17,7 +17,6 @@ from quantize.pixels import NO_COLOURS, VISIBLE, unpack
 
 _ERROR_SAMPLE = 1024
 _GRAPHIC = 0.25  # The flat share from which a picture is a graphic.
-_GRAPHIC_MASKING = 0.65  # The power of a graphic's weights: an edge hides less than a texture does.
 # Pixel art has at most so many colours, and at most this share of its edges have a blend in them.
 _PIXEL_ART_COLOURS, _PIXEL_ART_BLENDS = 2000, 0.21
 _BLEND_PIXELS = 1 << 16  # That are looked at for those.
@@ -43,9 +42,9 @@ def analyse(image: Picture, options: CompressOptions) -> Statistics:
     alphas, flats = pixels[::7, ::5], find_flats(pixels)
     clear = (alphas < VISIBLE) | ((alphas << 8 == 0) & (alphas <= shadow.max(initial=0)))
     flat_share = float(min(1, flats.shares.sum() + np.mean(clear)))
-    weights = masking_weights(pixels, options.threads) if options.space == "weighted" else UNIFORM
-    if flat_share >= _GRAPHIC:
-        weights = weights._replace(blocks=weights.blocks ** np.float32(_GRAPHIC_MASKING))
+    weights, masking = UNIFORM, GRAPHIC if flat_share >= _GRAPHIC else PHOTO
+    if options.space == "weighted":
+        weights = masking_weights(pixels, options.threads, masking)
     colours = summarise(pixels, options, weights, flats)
     pixel_art = _is_pixel_art(pixels, colours)
     graphic = flat_share >= _GRAPHIC or pixel_art

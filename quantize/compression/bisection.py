@@ -1,11 +1,10 @@
 """Finding the level that just meets a goal, so that a laxer goal never gives a finer result.
 
-Whole levels lie too far apart to be out of order, and are reached by secant steps. Between two of
-them, noise can put results out of order. There the pivots do not depend on the goal, and one counts
-only if its size and its score lie between those of its bounds.
+Secant steps move on a grid whose levels lie too far apart to be out of order. Between two of them,
+noise can put results out of order. There the pivots do not depend on the goal, and one counts only
+if its size and its score lie between those of its bounds.
 """
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ class Path(NamedTuple):
     k_at: Callable[[float], int]
     finest: int
     coarsest: int
+    per_level: int  # Places on the grid.
     rising: bool = True  # Whether the goal gets harder with the level, as a quality does.
 
 
@@ -40,15 +40,20 @@ def last_that_passes(
     `close` says whether a finer and a coarser one are too alike to search between.
     """
     bounds: dict[bool, _Bound] = {}  # True is on the fine side of the goal.
-    low, high, level = path.finest, path.coarsest, round(guess)
+    misses, grid = {}, path.per_level
+    low, high, aim = path.finest * grid, path.coarsest * grid, guess * grid
     while low <= high:
-        level = min(max(level, low), high)
+        place = min(max(round(aim), low), high)
+        level = place / grid
         miss = excess(candidate := path.render(level, k := path.k_at(level)))
         too_fine = (miss <= 0) == path.rising
-        bounds[too_fine] = _Bound(level, k, candidate)
-        low, high = (level + 1, high) if too_fine else (low, level - 1)
-        step = min(max(math.floor(abs(miss)), 1), _LONGEST_STEP)
-        level += step if too_fine else -step
+        bounds[too_fine], misses[too_fine] = _Bound(level, k, candidate), abs(miss)
+        low, high = (place + 1, high) if too_fine else (low, place - 1)
+        if len(bounds) == 2:
+            share = misses[True] / (misses[True] + misses[False])
+            aim = low - 1 + (high - low + 2) * min(max(share, 0.1), 0.9)
+        else:
+            aim = place + grid * min(abs(miss), _LONGEST_STEP) * (1 if too_fine else -1)
     for _ in range(_HALVINGS if len(bounds) == 2 else 0):
         fine, coarse = bounds[True], bounds[False]
         if close(fine.candidate, coarse.candidate) or not (pivot := _pivot(path, fine, coarse)):
@@ -62,8 +67,6 @@ def _pivot(path: Path, fine: _Bound, coarse: _Bound) -> _Bound | None:
     level, upper, lower = (fine.level + coarse.level) / 2, fine.candidate, coarse.candidate
     for k in dict.fromkeys((min(max(path.k_at(level), coarse.k), fine.k), fine.k, coarse.k)):
         one = path.render(level, k)
-        if fine.k == coarse.k and upper.is_smooth:  # Lambda alone keeps so many pixels in order.
-            return _Bound(level, k, one)
         if lower.score < one.score < upper.score and len(lower.data) < len(one.data) < len(
             upper.data
         ):

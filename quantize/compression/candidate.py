@@ -15,7 +15,6 @@ from quantize.pixels import bounding_box, unpack
 from quantize.threads import strips
 
 _SMALL_SUBJECT, _LEAST_SUBJECT = 0.35, 16  # A share of the area, and a side.
-_MANY_PIXELS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +33,6 @@ class Candidate:
     @lazy
     def data(self) -> bytes:
         return encode(self.remapped, self.image, self.options)
-
-    @property
-    def is_smooth(self) -> bool:
-        """Whether it has so much detail that its size and score follow lambda without noise."""
-        return self.remapped.photo and self.target.size > _MANY_PIXELS
 
     @lazy
     def score(self) -> float:

@@ -27,7 +27,8 @@ def encode(remapped: Remapped, image: Picture, options: CompressOptions) -> byte
     if options.effort < _THOROUGH and remapped.parse is not None:
         # Indices that were chosen for unfiltered rows gain from a filter only in a shadow.
         deflating = deflating._replace(filters=(NONE, UP) if remapped.shadow else (NONE,))
-        if remapped.photo and len(indexed.palette) > 16 and not image.timing:
+        quick = options.quality is None or options.effort < 3
+        if remapped.photo and quick and len(indexed.palette) > 16 and not image.timing:
             deflating = deflating._replace(depths=())
     return encode_png(indexed, image, deflating, any_layout=not (asked or remapped.photo))
 

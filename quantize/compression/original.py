@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from typing import NamedTuple
 
 from quantize.compression.candidate import Candidate
 from quantize.compression.constraints import constrain
@@ -13,23 +14,28 @@ from quantize.options import FORMATS, CompressOptions
 from quantize.pixels import OPAQUE, VISIBLE
 
 LEAST_SCORE_IN_PLACE = 70  # Unless the options ask for some loss.
+_WORTH_A_TRIAL = 0.45  # From this share of the source, packing that better may beat a result.
+
+
+class Kept(NamedTuple):
+    """The original's pixels are the better result."""
+
+    reason: str
+    repacked: bytes | None = None  # A file of them in the result's format, if it is to be used.
 
 
 def why_keep(
     picture: Picture, options: CompressOptions, result: Candidate | None, *, in_place: bool = False
-) -> str | None:
-    """Why the original is the better file, if it is.
-
-    Without a result, it gives the reasons that hold whatever the result, which saves the work.
-    """
+) -> Kept | None:
+    """Without a result, it gives what holds whatever the result, which saves the work."""
     source = picture.source
     if in_place and source and (reason := _why_leave(picture, source, options)):
-        return reason
+        return Kept(reason)
     if result is None:
         return None
     if options.min_quality is not None and result.score < options.min_quality:
         best = math.floor(result.score * 10) / 10
-        return f"quality {options.min_quality:g} is out of reach (the best is {best})"
+        return Kept(f"quality {options.min_quality:g} is out of reach (the best is {best})")
     if source and _satisfies(picture, source, options, result.remapped.exact):
         size = source.size
         with contextlib.suppress(InputError):
@@ -37,12 +43,24 @@ def why_keep(
                 size = 0  # One that cannot be stripped satisfies nothing.
                 size = len(original_bytes(source, options))
         if len(result.data) >= size > 0:
-            return f"the result would not be smaller ({len(result.data):,} bytes)"
+            return Kept(f"the result would not be smaller ({len(result.data):,} bytes)")
     if in_place and not _asks_for_loss(options) and result.score < LEAST_SCORE_IN_PLACE:
-        return (
-            f"the result would score only {math.floor(result.score)}; -k or --quality accepts that"
-        )
+        score = math.floor(result.score)
+        return Kept(f"the result would score only {score}; -k or --quality accepts that")
+    if source and _may_beat(result, source, options):
+        from quantize.compression.lossless import lossless_under
+
+        if repacked := lossless_under(len(result.data), result):
+            return Kept(f"it is smaller without loss ({len(repacked):,} bytes)", repacked)
     return None
+
+
+def _may_beat(result: Candidate, source: SourceFile, options: CompressOptions) -> bool:
+    """Whether a file without a palette would do, and is worth a trial."""
+    if options.colors is not None or options.palette is not None or options.keep:
+        return False
+    near = len(result.data) > _WORTH_A_TRIAL * source.size or result.options.format == "webp"
+    return near and not (result.remapped.exact or source.header.format == "jpeg")
 
 
 def _asks_for_loss(options: CompressOptions) -> bool:

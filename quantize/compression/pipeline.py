@@ -2,13 +2,12 @@
 
 import functools
 
-from quantize.clustering.palette import room_for_flats
 from quantize.compression.analyse import analyse
 from quantize.compression.candidate import Candidate
 from quantize.compression.constraints import constrain
 from quantize.compression.palette import FittedPalette, fit_palette
 from quantize.compression.prepare import output_format, prepare
-from quantize.compression.rate_control import Start, needs_search, search
+from quantize.compression.rate_control import needs_search, search, starting_point
 from quantize.compression.remap import default_parameters, remap, remap_exactly
 from quantize.compression.result import Compressed
 from quantize.errors import naming
@@ -51,16 +50,5 @@ def quantise(picture: Picture, options: CompressOptions) -> Candidate:
 
     full = fit(constraints.k)
     default = default_parameters(full.error, stats, options)
-    least_k = constraints.least_k(stats.colours.transparent)
-    flats_k = least_k + len(stats.shadow) + room_for_flats(stats.colours, constraints.k)
-    start = Start(
-        default.lambda_,
-        constraints.k,
-        full,
-        least_k,
-        flats_k,
-        stats.flat_share,
-        stats.graphic,
-        stats.pixel_art,
-    )
+    start = starting_point(default.lambda_, full, stats, constraints)
     return search(fit, render, start, exact, options)

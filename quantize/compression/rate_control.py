@@ -11,22 +11,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quantize.clustering.palette import room_for_flats
+from quantize.compression.analyse import Statistics
 from quantize.compression.bisection import Path, last_that_passes
 from quantize.compression.candidate import Candidate
+from quantize.compression.constraints import Constraints
 from quantize.compression.palette import FittedPalette
 from quantize.errors import BudgetError
 from quantize.options import CompressOptions
 
 # How the logs of the distance from 100 and of the size change with the level, roughly.
 _LOSS_SLOPE, _SIZE_SLOPE = 0.24, -0.2
-# A search's first level, by a linear fit to searches on photos and graphics: a constant, and the
+# A search's first level, by linear fits to searches on photos and on graphics: a constant, and the
 # shares of the log of the distance from 100, the log of the palette's error, and flatness.
-_GUESS, _PER_LOSS, _PER_ERROR, _PER_FLATNESS = -9.36, 3.92, -1.36, 1.92
+_GUESS = {False: (-7.67, 3.05, -0.15, 0.0), True: (-7.16, 3.0, -1.1, 5.37)}
 _LEAST_ERROR = 0.05
 # By effort: results this close, in points and as a share of the size, are not searched between.
 _SCORE_SLACK = {1: 3.5, 2: 3.0, 3: 2.5, 4: 1.5, 5: 0.8}
 _SIZE_SLACK = {1: 0.09, 2: 0.08, 3: 0.06, 4: 0.04, 5: 0.02}
-_FINEST, _MOST_LAMBDA = -4, 1e5
+# The size and score of a photo of so many pixels follow the level closely, so its grid is finer.
+_MANY_PIXELS = 100_000
+_SMOOTH_GRID = {1: 4, 2: 4, 3: 6, 4: 8, 5: 8}
+_FINEST, _MOST_LAMBDA = -3, 1e5
 # The palette is the smallest whose error is within this share of lambda. In a graphic fewer
 # colours bring errors along whole lines, so it stays larger.
 _ERROR_PER_LAMBDA, _GRAPHIC_ERROR_PER_LAMBDA = 1.0, 0.4
@@ -46,9 +52,15 @@ class Start(NamedTuple):
     palette: FittedPalette
     least_k: int  # That keeps every promise.
     flats_k: int  # The least that keeps flat colours exact.
-    flat_share: float
-    graphic: bool
-    pixel_art: bool
+    stats: Statistics
+
+
+def starting_point(
+    lambda_: float, palette: FittedPalette, stats: Statistics, constraints: Constraints
+) -> Start:
+    least_k = constraints.least_k(stats.colours.transparent)
+    flats_k = least_k + len(stats.shadow) + room_for_flats(stats.colours, constraints.k)
+    return Start(lambda_, constraints.k, palette, least_k, flats_k, stats)
 
 
 Render = Callable[[float, FittedPalette, bool], Candidate]  # The last says to bound the worst spot.
@@ -64,12 +76,14 @@ def search(
     """What the options ask for, or the nearest to it that there is."""
     fitted = functools.cache(lambda k: start.palette if k == start.k else fit(k))
     by_lambda = options.dither == "auto"  # Else only the number of colours can change.
+    stats = start.stats
+    smooth = by_lambda and not stats.graphic and stats.pixels.size > _MANY_PIXELS
     error_curve = functools.cache(start.palette.error_curve)
 
     def k_at(level: float) -> int:
         if not by_lambda:
             return max(start.least_k, round(start.k * 2 ** (-level / 2)))
-        share = _GRAPHIC_ERROR_PER_LAMBDA if start.graphic else _ERROR_PER_LAMBDA
+        share = _GRAPHIC_ERROR_PER_LAMBDA if stats.graphic else _ERROR_PER_LAMBDA
         lambda_ = start.lambda_ * 2**level
         k = 1 + int(np.sum(error_curve() > share * lambda_))
         k = max(k, start.flats_k if lambda_ < _FLATS_GIVE_WAY else 0)
@@ -79,14 +93,20 @@ def search(
         return render(start.lambda_ * 2**level, fitted(k), bounded)
 
     last = math.log2(_MOST_LAMBDA / start.lambda_ if by_lambda else (start.k / start.least_k) ** 2)
-    path = Path(functools.cache(at), k_at, _FINEST if by_lambda else 0, math.ceil(last))
+    path = Path(
+        functools.cache(at),
+        k_at,
+        _FINEST if by_lambda else 0,
+        math.ceil(last),
+        _SMOOTH_GRID[options.effort] if smooth else 1,
+    )
 
     def reaching(quality: float) -> Candidate:
         error = math.log(max(start.palette.error, _LEAST_ERROR))
-        guess = _PER_LOSS * _loss(quality) + _PER_ERROR * error + _PER_FLATNESS * start.flat_share
+        guess = np.dot(_GUESS[stats.graphic], (1, _loss(quality), error, stats.flat_share))
         found = last_that_passes(
             path,
-            guess + _GUESS,
+            float(guess),
             lambda one: (_loss(one.score) - _loss(quality)) / _LOSS_SLOPE,
             lambda fine, coarse: fine.score - coarse.score < _SCORE_SLACK[options.effort],
         )
@@ -96,7 +116,7 @@ def search(
 
     def within(budget: int) -> Candidate:
         found = last_that_passes(
-            path._replace(rising=False),
+            path._replace(rising=False, per_level=max(1, path.per_level // 2)),
             0,
             lambda one: math.log(len(one.data) / budget) / -_SIZE_SLOPE,
             lambda fine, coarse: (
@@ -108,9 +128,9 @@ def search(
         return found
 
     def invisible() -> Candidate:
-        detail = max(1 - start.flat_share, 0.02) / _INVISIBLE_DETAIL
+        detail = max(1 - stats.flat_share, 0.02) / _INVISIBLE_DETAIL
         level = math.log2(_INVISIBLE_LAMBDA * detail**-0.5 / start.lambda_)
-        level = 0 if start.palette.error > _RICH or start.pixel_art else max(level, 0)
+        level = 0 if start.palette.error > _RICH or stats.pixel_art else max(level, 0)
         best, aim = None, _loss(sum(_INVISIBLE) / 2)
         for trial in range(_INVISIBLE_TRIALS):
             if not level and not best:
@@ -128,7 +148,7 @@ def search(
     elif options.max_size is not None:
         return within(options.max_size)
     else:
-        free = start.graphic and by_lambda and options.colors is None and options.palette is None
+        free = stats.graphic and by_lambda and options.colors is None and options.palette is None
         best = invisible() if free else path.render(0, start.k)
         if options.min_quality is not None and best.score < options.min_quality:
             best = reaching(options.min_quality)

@@ -13,7 +13,7 @@ from quantize.compression.constraints import Constraints, transparent_entry
 from quantize.compression.palette_order import compacted, ordered
 from quantize.compression.temporal import hold_still
 from quantize.formats.picture import IndexedImage, Picture
-from quantize.mapping.rate_distortion import CostParameters, remap_for_size
+from quantize.mapping.rate_distortion import GRAPHIC, PHOTO, CostParameters, remap_for_size
 from quantize.mapping.target import Target
 from quantize.options import CompressOptions
 from quantize.pixels import NO_COLOURS, VISIBLE, among
@@ -25,7 +25,7 @@ _LAMBDA, _LAMBDA_POWER, _LEAST_LAMBDA = 0.25, 0.75, 0.03
 _COARSE_ERROR, _COARSE_POWER = 9.0, 0.35
 _FLAT_RELIEF = 0.4  # How much lower it is in a flat picture, whose few details draw the eye.
 # Fine palettes gain from passing on only part of the error. Coarse ones need it all to keep tones.
-_DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.62, 0.55, 0.995
+_DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.69, 0.52, 0.995
 _FINE_ERROR = 7.0
 _FLICKER = 2  # Levels by which a lossy source changes a pixel that is meant to be still.
 
@@ -50,6 +50,7 @@ def default_parameters(error: float, stats: Statistics, options: CompressOptions
         diffusion=min(1 - leak, _MOST_DIFFUSION) * options.dither_strength,
         far_matches=_FAR_MATCHES[options.effort],
         flat_share=stats.flat_share,
+        tuning=GRAPHIC if stats.graphic else PHOTO,
     )
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from quantize.atomic import write_atomically
 from quantize.compression.candidate import Candidate
-from quantize.compression.original import check_budget, original_bytes, why_keep
+from quantize.compression.original import Kept, check_budget, original_bytes, why_keep
 from quantize.compression.prepare import prepare
 from quantize.errors import OutputError
 from quantize.formats.picture import Picture
@@ -64,9 +64,13 @@ class Compressed:
         """In decibels. With alpha, the error is the mean of those on black and on white."""
         return self._best.psnr
 
-    @lazy
+    @property
     def kept(self) -> str | None:
-        """Why the original file is the better one, if it is."""
+        """Why the original's own pixels make the better file, if they do."""
+        return self._kept and self._kept.reason
+
+    @lazy
+    def _kept(self) -> Kept | None:
         return why_keep(self._picture, self._options, self._best)
 
     def to_pil(self) -> Image.Image:
@@ -87,6 +91,8 @@ class Compressed:
         kind, source = format_named(f"image.{format or self.format}", FORMATS), self._picture.source
         if kind != self.format:
             return self._in_format(kind).to_bytes()
+        if self._kept and self._kept.repacked:
+            return self._kept.repacked
         if source and source.header.format == kind and self.kept:
             data = original_bytes(source, self._options)
             check_budget(len(data), self.kept, self._options)

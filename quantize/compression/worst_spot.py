@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from quantize.clustering import core
-from quantize.clustering.core import Points
 from quantize.clustering.grid import assign
 from quantize.clustering.palette import distinct
 from quantize.colour.spaces import SPACES, XYB, project
@@ -16,7 +14,6 @@ BOUND = 1.1  # In butteraugli's units. It leaves room for the model's own error 
 _ROUNDS = 4
 _WORSE_PIXELS = 0.3  # In a block, those with this share of its greatest squared error are changed.
 _HOPELESS = 0.5  # A pixel whose nearest entry leaves this share of its error needs a new one.
-_COLOURS_PER_ENTRY = 6
 _SPACE = SPACES["weighted"]
 
 
@@ -45,9 +42,11 @@ def limit_worst_error(
         chosen = np.flatnonzero((squares > _WORSE_PIXELS * worst) & (colours.ravel() >= VISIBLE))
         wanted = np.ascontiguousarray(wanted[:, chosen])
         labels, left = _nearest(wanted, palette)
-        needy = colours.ravel()[chosen[left > _HOPELESS * squares[chosen]]]
-        if len(needy) and len(palette) < most:
-            palette = distinct(palette, _representatives(needy, most - len(palette)))
+        needy = left > _HOPELESS * squares[chosen]
+        if needy.any() and len(palette) < most:
+            limits = _HOPELESS * squares[chosen[needy]]
+            added = _covering(colours.ravel()[chosen[needy]], limits, most - len(palette))
+            palette = distinct(palette, added)
             labels = _nearest(wanted, palette)[0]
         before, moments_before = errors[above], moments[1:-1, 1:-1][above]
         indices[y.ravel()[chosen], x.ravel()[chosen]] = labels
@@ -73,9 +72,12 @@ def _nearest(points: np.ndarray, palette: np.ndarray) -> tuple[np.ndarray, np.nd
     return assign(points, project(palette, _SPACE).T, 0.0 if palette.max() >= OPAQUE else np.inf)
 
 
-def _representatives(colours: np.ndarray, room: int) -> np.ndarray:
-    """A few of the colours themselves, spread among the rest."""
-    own, counts = np.unique(colours, return_counts=True)
-    points = Points(project(own, _SPACE), counts.astype(np.float32))
-    seeds = core.split(points, min(room, round((len(own) / _COLOURS_PER_ENTRY) ** 0.6) + 1))
-    return own[assign(seeds.T.copy(), points.planes.T)[0]]
+def _covering(colours: np.ndarray, limits: np.ndarray, room: int) -> np.ndarray:
+    """A few of the colours, such that each has one within its limit of squared distance."""
+    own, first, counts = np.unique(colours, return_index=True, return_counts=True)
+    features, limits, picked = project(own, _SPACE), limits[first], list[int]()
+    need = limits * counts
+    while need.any() and len(picked) < room:
+        picked.append(int(need.argmax()))
+        need[np.square(features - features[:, picked[-1:]]).sum(axis=0) <= limits] = 0
+    return own[picked]

@@ -1,6 +1,7 @@
 """`--dither auto`: each pixel is chosen for its looks and for what it adds to the file.
 
-The constants were tuned together, for the fewest bytes at equal SSIMULACRA2 without a worse FLIP.
+The constants were tuned together, for the fewest bytes at equal SSIMULACRA2 with no more streaks
+than pngquant's.
 """
 
 from typing import NamedTuple
@@ -20,31 +21,32 @@ from quantize.mapping.target import Target
 from quantize.pixels import OPAQUE, is_opaque, pack, per_byte
 from quantize.threads import STRIP_PIXELS, parallel_map, strips
 
-_COSTS = TokenCosts(
-    run=6.5,
-    above=4.4,
-    far=8.0,
-    length=2.1,
-    literal=5.7,
-    entropy=0.45,
-    pinned=10.0,
-    skip_literals_below=10.0,
+
+class Tuning(NamedTuple):
+    costs: TokenCosts  # Where nothing is flat.
+    gains: tuple[float, ...]  # Luma, red-green, blue-yellow and alpha.
+    # Where error comes from: the left, above left, above and above right. Scaled by the diffusion.
+    luma_taps: tuple[float, ...]
+    chroma_taps: tuple[float, ...]
+
+
+# As in a separable filter, the corner's tap is negative, so that error which runs along a row or
+# down a column is dear. In a sky it would show as a streak.
+PHOTO = Tuning(
+    TokenCosts(4.6, 4.8, 7.6, 1.6, 6.3, 0.45, 10.0, 10.0),
+    gains=(1.0, 0.38, 0.5, 1.15),
+    luma_taps=(0.63, -0.39, 0.83, -0.07),
+    chroma_taps=(0.61, -0.33, 0.27, 0.0),
 )
-_FLAT_COSTS = TokenCosts(
-    run=2.5,
-    above=3.4,
-    far=8.0,
-    length=2.7,
-    literal=3.0,
-    entropy=0.7,
-    pinned=4.5,
-    skip_literals_below=4.5,
+GRAPHIC = Tuning(
+    TokenCosts(6.5, 4.4, 8.0, 2.1, 5.7, 0.45, 10.0, 10.0),
+    gains=(1.0, 0.42, 0.5, 1.15),
+    luma_taps=(0.39, 0.26, 0.19, 0.16),
+    chroma_taps=(0.52, 0.3, 0.18, 0.0),
 )
-_QUICK_COSTS = _COSTS._replace(pinned=18.0, skip_literals_below=18.0)  # Without far matches.
+_FLAT_COSTS = TokenCosts(2.5, 3.4, 8.0, 2.7, 3.0, 0.7, 4.5, 4.5)
+_QUICK_SKIP = 1.8  # Without far matches, fewer literals are looked for too.
 _LEAST_SPLIT = 300_000  # Each strip costs bytes, but two are worth it from so many pixels.
-_GAINS = np.array([1.0, 0.42, 0.5, 1.15])  # Luma, red-green, blue-yellow and alpha.
-# Where error comes from: the left, above left, above, above right. Scaled to sum to the diffusion.
-_LUMA_TAPS, _CHROMA_TAPS = (0.39, 0.26, 0.19, 0.16), (0.52, 0.3, 0.18, 0.0)
 _MOST_CHROMA = 0.72  # Passing on more would sprinkle a coarse palette's brightest hues about.
 _HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
 # Error that the palette cannot pay off would pile up and come out as speckle, so it is capped.
@@ -58,6 +60,7 @@ class CostParameters(NamedTuple):
     diffusion: float  # The share of error that is passed on.
     far_matches: int  # How many matches from the hash table are followed at once.
     flat_share: float  # Of the picture. Tokens are cheaper where it is flat.
+    tuning: Tuning
 
 
 def remap_for_size(
@@ -67,12 +70,12 @@ def remap_for_size(
     height, width = pixels.shape
     stream, pins = np.empty((height, width + 1), np.uint8), target.pins()
     distances = np.empty(stream.shape, np.uint16)
-    alpha = not is_opaque(target.palette)
+    tuning, alpha = parameters.tuning, not is_opaque(target.palette)
     entries, origin, unit = _entries(target)
-    luma = np.multiply(_LUMA_TAPS, parameters.diffusion)
-    chroma = np.multiply(_CHROMA_TAPS, min(parameters.diffusion, _MOST_CHROMA))
+    luma = np.multiply(tuning.luma_taps, parameters.diffusion)
+    chroma = np.multiply(tuning.chroma_taps, min(parameters.diffusion, _MOST_CHROMA))
     taps = np.array([luma, chroma, chroma, luma], np.float32)
-    gains = _GAINS if target.space is SPACES["weighted"] else np.ones(4)
+    gains = np.array(tuning.gains) if target.space is SPACES["weighted"] else np.ones(4)
     shaping = NoiseShaping(
         gains=(gains / parameters.lambda_**0.5).astype(np.float32),
         origin=origin,
@@ -84,7 +87,10 @@ def remap_for_size(
         has_opaque=alpha and target.has_opaque,
     )
     packing = per_byte(len(target.palette))
-    pairs = zip(_COSTS if parameters.far_matches else _QUICK_COSTS, _FLAT_COSTS, strict=True)
+    costs = tuning.costs
+    if not parameters.far_matches:
+        costs = costs._replace(skip_literals_below=_QUICK_SKIP * costs.skip_literals_below)
+    pairs = zip(costs, _FLAT_COSTS, strict=True)
     token_costs = TokenCosts(
         *(usual + (flat - usual) * parameters.flat_share for usual, flat in pairs)
     )

@@ -77,3 +77,11 @@ def test_auto_is_smaller_than_diffusion_and_scores_no_worse():
         quantize.compress(data, max_size=len(diffused.to_bytes()) * 3 // 4).quality
         >= diffused.quality
     )
+
+
+def test_a_target_shows_the_score_and_a_poor_one_is_warned_of(cli):
+    write("a.png", photo())
+    ran = cli("compress", "a.png", "--max-size", 500)
+    assert (ran.code, ", quality " in ran.lines[0]) == (0, True)
+    assert "warning: a.png scores only" in ran.errors[0]
+    assert cli("compress", "a.png", "--max-size", 9000, "--force").errors == []

@@ -36,6 +36,11 @@ FILES = {
     "motion.jpg": lambda: encoded(IMAGE, "JPEG", **TAGS) + b"MotionPhoto\xa9xyz+48.8583+002.2944/",
     "vendor.jpg": lambda: with_segment(encoded(IMAGE, "JPEG", **TAGS), 0xE5, b"SPOT"),
     "comment.jpg": lambda: encoded(IMAGE, "JPEG", comment=b"48.8583, 2.2944", **TAGS),
+    "minutes.jpg": lambda: encoded(IMAGE, "JPEG", comment=b"SPOT N48 51.504 E002 17.670", **TAGS),
+    "notation.jpg": lambda: encoded(IMAGE, "JPEG", comment=b"SPOT 48,51.504N 2,17.670E", **TAGS),
+    "thumbnail.jpg": lambda: with_segment(
+        encoded(IMAGE, "JPEG", **TAGS), 0xE0, b"JFIF\0\1\1\0\0\1\0\1\2\1SPOT.."
+    ),
     "destination.jpg": lambda: encoded(IMAGE, "JPEG", xmp=XMP, exif=located({20: (48, 51, 29)})),
     "pair.mpo": lambda: animated([IMAGE, IMAGE[::-1]], "MPO", **TAGS),
     "a.webp": lambda: encoded(IMAGE, "WEBP", **TAGS),
@@ -80,6 +85,20 @@ def test_stripped_means_stripped(cli, name, destination):
     assert (
         scrubbed(result, opened(source).format.lower().replace("mpo", "jpeg"), strip=True) == result
     )
+
+
+def test_a_further_image_survives_a_stale_offset():
+    data = FILES["pair.mpo"]()
+    place = data.index(b"\xff\xdb")
+    edited = data[:place] + jpeg.segment(jpeg.COMMENT, b"hello") + data[place:]
+    assert scrubbed(edited, "jpeg", strip=True).endswith(data[-300:])
+
+
+def test_a_stray_byte_costs_a_gif_no_frame():
+    data = FILES["a.gif"]()
+    place = data.rindex(b"!\xf9\4")
+    for odd in (data[:place] + b"\0" + data[place:], data[:-2], data[:-1] + b"!\xfe\x09cut"):
+        assert np.array_equal(read(scrubbed(odd, "gif", strip=True)), read(data))
 
 
 def test_the_second_image_of_a_pair_survives():

@@ -74,6 +74,18 @@ def test_gather():
     assert results.tolist() == (places / 2).tolist()
 
 
+def test_common_prefix():
+    def apply(data, first):
+        return simd.common_prefix(data, first, 1)
+
+    compiled, data = numba.njit(apply), np.zeros(100, np.uint8)
+    data[70] = 1
+    lengths = [compiled(data, first) for first in range(30, 68)]
+    assert (
+        lengths == [apply(data, first) for first in range(30, 68)] == [32] * 9 + [*range(31, 2, -1)]
+    )
+
+
 def test_a_right_shift_brings_in_zeros():
     def apply(values):
         store(values, 0, load(values, 0) >> 28)

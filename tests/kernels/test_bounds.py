@@ -15,6 +15,8 @@ def test_no_kernel_goes_out_of_bounds():
         "outliers",
         "compression/test_properties.py",
         "colour",
+        "formats/encoding",
+        "compression/test_graphics.py",
         "formats/decoding/test_png.py",
     ]
     command = [

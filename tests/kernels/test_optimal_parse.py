@@ -38,10 +38,10 @@ def cost(row, above, wanted):
     return error / LAMBDA + least_bits([0, *above, 0, *row], WIDTH + 2)
 
 
-def test_it_is_optimal_on_most_rows_and_within_two_tokens_on_the_rest(monkeypatch):
-    monkeypatch.setattr(rate_distortion, "_QUICK_COSTS", COSTS)
+def test_it_is_optimal_on_most_rows_and_within_two_tokens_on_the_rest():
+    tuning = rate_distortion.PHOTO._replace(costs=COSTS)
     target = Target(pack_colours(GREYS.repeat(3)), SPACES["rgb"], NO_COLOURS)
-    parameters = rate_distortion.CostParameters(LAMBDA, 0, 0, 0)
+    parameters = rate_distortion.CostParameters(LAMBDA, 0, 0, 0, tuning)
     excesses = []
     for seed in range(25):
         image = np.random.default_rng(seed).integers(92, 129, (2, WIDTH))

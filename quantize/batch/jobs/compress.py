@@ -19,7 +19,7 @@ from quantize.compression.palette import shared_palette
 from quantize.compression.pipeline import quantise
 from quantize.compression.prepare import output_format, prepare
 from quantize.errors import AccessError, OutputError
-from quantize.formats.picture import Header, Picture, SourceFile
+from quantize.formats.picture import Header, Metadata, Picture, SourceFile
 from quantize.formats.profiles import in_srgb
 from quantize.options import FORMATS, CompressOptions
 from quantize.pixels import unpack
@@ -56,9 +56,13 @@ class CompressJob(Job[CompressOptions]):
         picture, source = _read(item, options)
         (path,) = self.outputs_of(item)
         result = quantise(picture, options.replaced(format=output_format(picture, options)))
-        if not (reason := why_keep(picture, options, result)):
+        if not (kept := why_keep(picture, options, result)):
             outcome.files.append((path, result.data))
             return self._record(picture, result, path, outcome)
+        reason, repacked = kept
+        if repacked:
+            outcome.files.append((path, repacked))
+            return _lossless_record(source, repacked, path)
         check_budget(source.size, reason, options)
         place, namesake = item.task.place, item.task.namesake()
         beside_input = (place.mark and not place.file) or self._is_input(item.task, namesake)
@@ -82,7 +86,8 @@ class CompressJob(Job[CompressOptions]):
         record |= {"bytes_out": len(result.data), "colors": len(result.remapped.indexed.palette)}
         if self.policy.measured:
             record["psnr"] = round(result.psnr, 2) if math.isfinite(result.psnr) else None
-        if self.options.quality is not None or self.options.min_quality is not None:
+        targets = self.options.quality, self.options.min_quality, self.options.max_size
+        if targets != (None, None, None):
             record["quality"] = round(result.score, 2)
             record["quality_reached"] = result.score >= (self.options.quality or 0)
         if self.policy.preview:
@@ -118,22 +123,26 @@ class InPlaceJob(CompressJob):
         options = options.replaced(metadata=options.metadata or "keep")
         picture, source = _read(item, options, every_page=options.metadata == "strip")
         path, result = item.task.input, None
-        if not (reason := why_keep(picture, options, None, in_place=True)):
+        if not (kept := why_keep(picture, options, None, in_place=True)):
             result = quantise(picture, options.replaced(format=source.header.format))
-            if reason := why_keep(picture, options, result, in_place=True):
-                check_budget(source.size, reason, options)
-        if result and not reason:
+            kept = why_keep(picture, options, result, in_place=True)
+        if result and kept and kept.repacked:
+            replacing.verify(data := kept.repacked, result.image, None, options)
+            record = _lossless_record(source, data, path)
+        elif result and not kept:
             data = result.data
             replacing.verify(data, result.image, result.remapped.indexed, options)
             record = self._record(picture, result, path, outcome)
         else:
-            record = _kept_record(source, str(reason), path)
+            assert kept
+            if result:
+                check_budget(source.size, kept.reason, options)
+            record = _kept_record(source, kept.reason, path)
             if source.data is None or options.metadata == "keep":
                 return record
             if (data := _checked_original(picture, source, options)) == source.data:
                 return record
-            record = {"output": path, "bytes_in": source.size, "bytes_out": len(data)}
-            record |= {"colors": None, "psnr": None}
+            record = _lossless_record(source, data, path)
         try:
             replacing.replace(Path(self.policy.base, path), item.file.status, source, data)
         except AccessError as error:
@@ -181,8 +190,13 @@ def _read(
 
 def _checked_original(picture: Picture, source: SourceFile, options: CompressOptions) -> bytes:
     if (data := original_bytes(source, options)) != source.data:
-        replacing.verify(data, picture, None, options)
+        replacing.verify(data, picture._replace(metadata=Metadata()), None, options)
     return data
+
+
+def _lossless_record(source: SourceFile, data: bytes, output: str) -> Record:
+    sizes = {"bytes_in": source.size, "bytes_out": len(data)}
+    return {"output": output, **sizes, "colors": None, "psnr": None}
 
 
 def _kept_record(source: SourceFile, reason: str, output: str | None) -> Record:

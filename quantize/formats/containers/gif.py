@@ -1,5 +1,6 @@
 """GIF's blocks."""
 
+import re
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,6 +12,7 @@ PROFILE = APPLICATION + b"\x0bICCRGBG1012"
 TRAILER = b";"
 # XMP is not cut into sub-blocks. Wherever a reader lands in this ramp, it is led to the end.
 _XMP_RAMP = b"\1" + bytes(range(255, -1, -1)) + b"\0"
+_INTRODUCER = re.compile(rb"[!,;]")
 _SCREEN_BYTES, _DESCRIPTOR_BYTES = 13, 10
 
 
@@ -25,20 +27,23 @@ def palette_bytes(flags: int) -> int:
 
 
 def read_blocks(file: bytes) -> Blocks:
-    """As in browsers, a missing trailer is forgiven, and a stray byte ends the file."""
-    try:
-        place = first = _SCREEN_BYTES + palette_bytes(file[10])
-        blocks = []
-        while (kind := file[place : place + 1]) in (b"!", IMAGE):
-            start = place
-            place += _DESCRIPTOR_BYTES + palette_bytes(file[place + 9]) + 1 if kind == IMAGE else 2
-            while size := file[place]:
-                place += size + 1
-            place += 1
-            blocks.append(file[start:place])
-    except IndexError:
-        raise EOFError("the file ends inside a block") from None
-    return Blocks(file[:first], blocks, file[place:].removeprefix(TRAILER))
+    """Stray bytes between blocks are passed over. A block that is cut short is closed, and is found
+    out when it is decoded."""
+    place = first = _SCREEN_BYTES + palette_bytes(file[10])
+    blocks: list[bytes] = []
+    while (found := _INTRODUCER.search(file, place)) and found[0] != TRAILER:
+        start, flags = found.start(), int.from_bytes(file[found.start() + 9 : found.start() + 10])
+        place = start + (_DESCRIPTOR_BYTES + palette_bytes(flags) + 1 if found[0] == IMAGE else 2)
+        while place < len(file) and (size := file[place]) and place + size < len(file):
+            place += size + 1
+        if place >= len(file) or file[place]:
+            whole = found[0] == IMAGE
+            return Blocks(
+                file[:first], [*blocks, file[start:place] + b"\0"][: len(blocks) + whole], b""
+            )
+        place += 1
+        blocks.append(file[start:place])
+    return Blocks(file[:first], blocks, file[found.end() :] if found else b"")
 
 
 def _sub_blocks(block: bytes, place: int) -> Iterator[bytes]:

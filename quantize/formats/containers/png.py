@@ -38,6 +38,8 @@ def read_chunks(file: bytes) -> Iterator[StoredChunk]:
     view, place, kind = memoryview(file), len(SIGNATURE), b""
     while kind != b"IEND" and place != len(file):  # Viewers forgive a missing end marker.
         length, kind = struct.unpack(">I4s", file[place : place + 8].ljust(8, b"\xff"))
+        if not file[place : place + 8].strip(b"\0"):  # Padding in its place.
+            return
         start, place = place + 8, place + length + 12
         if place > len(file):
             raise EOFError("the file ends inside a chunk")

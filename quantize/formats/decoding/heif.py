@@ -93,7 +93,11 @@ class HeicDecoder(Decoder):
     """Each of a file's images is a page, the main one first."""
 
     def __init__(self, content: Content, limit: int) -> None:
-        file = _heic_reader().open_heif(content.whole(), remove_stride=False)
+        reader, data = _heic_reader(), content.whole()
+        for table in isobmff.find(data, "meta/iinf"):  # The reader crashes unless types are UTF-8.
+            for name in re.findall(rb"(?:mime|uri )[^\0]*\0([^\0]*)", data[table.body : table.end]):
+                name.decode()
+        file = reader.open_heif(data, remove_stride=False)
         self._pages = [file[file.primary_index]]
         self._pages += [one for number, one in enumerate(file) if number != file.primary_index]
         check_size(pixels := max(one.size[0] * one.size[1] for one in self._pages), limit)

@@ -108,11 +108,13 @@ class PngDecoder(Decoder):
         return valuable or ("data after its end" if tail.strip(b"\0\r\n") else None)
 
     def decode(self, page: int, jobs: int) -> Decoded:
+        before_pixels = True
         for chunk in self._chunks:
             name = chunk.kind.decode("ascii", "replace")
-            if chunk.kind in _OF_PIXELS and not chunk.intact:
+            before_pixels &= chunk.kind != b"IDAT"
+            if chunk.kind in _OF_PIXELS and chunk.kind != b"IEND" and not chunk.intact:
                 raise ValueError(f"the checksum of its {name} chunk is wrong")
-            if not chunk.kind.isalpha() or (name[0].isupper() and chunk.kind not in _CRITICAL):
+            if before_pixels and name[0].isupper() and chunk.kind not in _CRITICAL:
                 raise ValueError(f"it has an unknown critical chunk, {name!r}")
         icc = self._profile()
         frames = self._composited() if self._frames else self._still()
@@ -172,5 +174,5 @@ class PngDecoder(Decoder):
 def _is_valid(chunk: StoredChunk) -> bool:
     """Viewers pass over an ancillary chunk that is not."""
     size = len(chunk.data)
-    sound = chunk.intact and size == _SIZES.get(chunk.kind, size)
+    sound = chunk.intact and chunk.kind[:1].islower() and size == _SIZES.get(chunk.kind, size)
     return sound and (chunk.kind != b"gAMA" or any(chunk.data))

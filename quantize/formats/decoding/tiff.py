@@ -84,7 +84,7 @@ class TiffDecoder(Decoder):
                 pages.append(_Page(directory))
             elif self._area(directory) == self._area(pages[-1].image):
                 pages[-1] = pages[-1]._replace(mask=directory)
-        return pages or [_Page(max(tiff.directories(), key=self._area))]
+        return pages or list(map(_Page, tiff.directories()))
 
     def decode(self, page: int, jobs: int) -> Decoded:
         directory, mask = self._pages[page]

@@ -25,6 +25,7 @@ _PNG_KEYWORDS = (
     b"title", b"author", b"description", b"copyright", b"creation time", b"software", b"source",
     b"disclaimer", b"warning", b"comment", b"license", b"licence", b"palette", b"date:",
 )  # fmt: skip
+_BMP_INFO_HEADER = 40
 _TGA_FOOTER = b"TRUEVISION-XFILE.\0"
 _TGA_TEXT = slice(2, 467)  # In the extension area: the author, comments, dates and software.
 
@@ -41,7 +42,7 @@ def scrubbed(data: bytes, format: str, *, strip: bool) -> bytes:
         "heif": scrub_heif,
         "ico": _scrub_ico,
         "tga": _scrub_tga,
-        "bmp": lambda data, strip: data,  # It has no place for any.
+        "bmp": _scrub_bmp,
     }[format]
     try:
         return scrub(data, strip)
@@ -80,7 +81,7 @@ def _png_chunk(kind: bytes, data: Buffer, strip: bool) -> Iterator[tuple[bytes, 
 
 
 def _scrub_gif(data: bytes, strip: bool) -> bytes:
-    head, blocks, tail = gif.read_blocks(data)
+    head, blocks, _ = gif.read_blocks(data)
     kept = []
     for block in blocks:
         if block.startswith((gif.IMAGE, gif.CONTROL, gif.PROFILE, *gif.LOOPS)):
@@ -89,7 +90,7 @@ def _scrub_gif(data: bytes, strip: bool) -> bytes:
             kept.append(block if xmp == gif.xmp_of(block) else gif.xmp_block(xmp))
         elif block.startswith(gif.COMMENT) and not strip and is_harmless(gif.payload(block)):
             kept.append(block)
-    return data if kept == blocks and not tail else b"".join([head, *kept, gif.TRAILER])
+    return b"".join([head, *kept, gif.TRAILER])
 
 
 def _scrub_webp(data: bytes, strip: bool) -> bytes:
@@ -107,6 +108,16 @@ def _scrub_webp(data: bytes, strip: bool) -> bytes:
         first = kept[0][1][0] & (flags | ~(riff.HAS_EXIF | riff.HAS_XMP))
         kept[0] = b"VP8X", bytes([first]) + kept[0][1][1:]
     return riff.write_chunks(kept)
+
+
+def _scrub_bmp(data: bytes, strip: bool) -> bytes:
+    """It has no place for any, but after its end. Some writers state no true size."""
+    size, start, header = struct.unpack_from("<I4xII", data, 2)
+    if header < _BMP_INFO_HEADER:
+        return data
+    width, height, bits, coded = struct.unpack_from("<ii2xH4xI", data, 18)
+    pixels = coded or (width * bits + 31) // 32 * 4 * abs(height)
+    return data[: max(size, start + pixels)]
 
 
 def _scrub_ico(data: bytes, strip: bool) -> bytes:

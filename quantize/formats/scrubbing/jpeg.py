@@ -9,9 +9,9 @@ from quantize.formats.scrubbing.text import is_harmless, scrub_resources, scrub_
 from quantize.formats.scrubbing.tiff import scrub_exif
 
 _MPF = b"MPF\0"  # CIPA DC-007's index of further images.
+_JFIF, _JFIF_BYTES = b"JFIF\0", 12
 _MP_ENTRIES = 0xB002
 _FOR_VIEWERS = {
-    jpeg.APP0: (b"JFIF\0",),
     jpeg.APP2: (b"ICC_PROFILE\0", _MPF, b"urn:iso:std:iso:ts:21496"),
     jpeg.APP14: (b"Adobe",),
 }
@@ -21,8 +21,10 @@ def scrub_jpeg(data: bytes, strip: bool) -> bytes:
     """Nothing stays after the last image: a motion photo's video has its own position."""
     further = _further_images(data)
     result = _scrub_image(data, 0, strip, padded=bool(further))
-    for start in sorted(further):
-        if start >= len(result):
+    for offset in sorted(further):
+        # An editor that has added a segment may have left the offset a little short.
+        start = data.find(jpeg.START + b"\xff", max(offset, len(result)))
+        if start >= 0:
             result = result.ljust(start, b"\0") + _scrub_image(data, start, strip, padded=True)
     return result
 
@@ -30,20 +32,22 @@ def scrub_jpeg(data: bytes, strip: bool) -> bytes:
 def _further_images(data: bytes) -> list[int]:
     for segment in jpeg.read_segments(data)[0]:
         if segment.marker == jpeg.APP2 and segment.payload.startswith(_MPF):
-            try:
-                index = Tiff(segment.payload[len(_MPF) :])
-                table = index.read(index.directory(index.first).fields[_MP_ENTRIES].value)
-                offsets = [at for (at,) in struct.iter_unpack(index.order + "8xI4x", table) if at]
-            except (ValueError, KeyError, struct.error):
-                return []
-            starts = (segment.start + 4 + len(_MPF) + offset for offset in offsets)
-            return [start for start in starts if data.startswith(jpeg.START, start)]
+            index = Tiff(segment.payload[len(_MPF) :])
+            field = index.directory(index.first).fields.get(_MP_ENTRIES)
+            entries = struct.iter_unpack(
+                index.order + "8xI4x", index.read(field.value) if field else b""
+            )
+            return [segment.start + 4 + len(_MPF) + offset for (offset,) in entries if offset]
     return []
 
 
 def _scrub_image(data: bytes, start: int, strip: bool, *, padded: bool) -> bytes:
     """If `padded`, each segment keeps its length, so that the index of images stays true."""
     segments, end = jpeg.read_segments(data, start)
+    if not data.startswith(jpeg.END, end - len(jpeg.END)):
+        raise ValueError(
+            "it has no end marker, so what follows its pixels cannot be told from them"
+        )
     pieces = []
     for segment in segments:
         if jpeg.APP0 <= segment.marker <= jpeg.APP15 or segment.marker == jpeg.COMMENT:
@@ -61,6 +65,8 @@ def _scrub_image(data: bytes, start: int, strip: bool, *, padded: bool) -> bytes
 
 def _payload(segment: Segment, strip: bool) -> bytes | None:
     marker, payload = segment.marker, segment.payload
+    if marker == jpeg.APP0 and payload.startswith(_JFIF):
+        return payload[:_JFIF_BYTES] + bytes(2)  # The size of its thumbnail.
     if payload.startswith(_FOR_VIEWERS.get(marker, ())):
         return payload
     if marker == jpeg.COMMENT:

@@ -10,7 +10,8 @@ from xml.parsers.expat import ExpatError
 # Even a caption can hold a position, since some cameras write one there.
 _POSITION = re.compile(
     rb"(?i)gps|latitude|longt?itude|\b(?:lat|lon|lng)\s*[=:]|geo:|\d\s*(?:deg|\xc2?\xb0)\s*\d"
-    rb"|\d\.\d{4,}[nsew]?[\s,;/+-]{1,4}\d{1,3}\.\d{4}"
+    rb"|\d\.\d{3,}[nsew]?[\s,;/+-]{1,4}\d{1,3}\.\d{3}"
+    rb"|\b[ns] ?\d[\d .,']{2,14}[ew] ?\d|\d['\"]? ?[ns]\b[\s,;]*\d[\d .,'\"]{2,14}[ew]\b"
 )
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _ADOBE = "http://ns.adobe.com/"

@@ -11,11 +11,11 @@ from quantize.formats.containers.tiff import Directory, Field, Tiff
 from quantize.formats.scrubbing.text import is_harmless, scrub_iptc, scrub_xmp
 
 _FOR_VIEWERS = {tiff.ORIENTATION, tiff.X_RESOLUTION, tiff.Y_RESOLUTION, tiff.RESOLUTION_UNIT}
-# How a TIFF's pixels are laid out, coded and coloured (TIFF 6.0, and libtiff's additions).
+# How a TIFF's pixels are laid out, coded and coloured (TIFF 6.0 and libtiff), and its layers.
 _OF_PIXELS = {
     *range(254, 267), 273, *range(277, 282), 284, *range(290, 294), 297, 301, *range(317, 326),
     tiff.SUB_IFDS, 332, 334, 336, *range(338, 343), 347, *range(529, 533), *range(32995, 32999),
-    34675, 42113, 50674,
+    34675, 37724, 42113, 50674,
 }  # fmt: skip
 _DATA = {273: 279, 324: 325}  # The offsets of strips and tiles, and their lengths.
 _COMPRESSION, _OLD_JPEG = 259, 6

@@ -74,6 +74,13 @@ def test_unspecified_code_points_yield_to_the_profile():
     assert opened(quantize.compress(data, format="webp").to_bytes()).info["icc_profile"] == icc
 
 
+def test_oddities_after_the_pixels_are_forgiven():
+    data = png_of(image := noise(8, 8), (b"id3v", b"x"))
+    late = write_chunks([*chunks_of(data)[:-1], (b"ODDS", b""), (b"IEND", b"")])
+    for odd in (data[:-4] + bytes(4), data[:-12] + bytes(30), late):
+        assert np.array_equal(read(odd)[0, ..., :3], image)
+
+
 def test_apples_variant_is_refused_by_name():
     with pytest.raises(quantize.InputError, match="CgBI"):
         read(write_chunks([(b"CgBI", bytes(4)), *chunks_of(png_of(noise(4, 4)))]))

@@ -8,6 +8,8 @@ if its size and its score lie between those of its bounds.
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from quantize.compression.candidate import Candidate
 
 _LONGEST_STEP, _HALVINGS = 4, 5
@@ -16,9 +18,7 @@ _LONGEST_STEP, _HALVINGS = 4, 5
 class Path(NamedTuple):
     render: Callable[[float, int], Candidate]  # Of a level and k.
     k_at: Callable[[float], int]
-    finest: int
-    coarsest: int
-    per_level: int  # Places on the grid.
+    grid: np.ndarray  # Levels, rising.
     rising: bool = True  # Whether the goal gets harder with the level, as a quality does.
 
 
@@ -40,20 +40,22 @@ def last_that_passes(
     `close` says whether a finer and a coarser one are too alike to search between.
     """
     bounds: dict[bool, _Bound] = {}  # True is on the fine side of the goal.
-    misses, grid = {}, path.per_level
-    low, high, aim = path.finest * grid, path.coarsest * grid, guess * grid
+    misses, grid = {}, path.grid
+    low, high, aim = 0, len(grid) - 1, guess
     while low <= high:
-        place = min(max(round(aim), low), high)
-        level = place / grid
+        place = min(max(int(np.abs(grid - aim).argmin()), low), high)
+        level = float(grid[place])
         miss = excess(candidate := path.render(level, k := path.k_at(level)))
         too_fine = (miss <= 0) == path.rising
         bounds[too_fine], misses[too_fine] = _Bound(level, k, candidate), abs(miss)
         low, high = (place + 1, high) if too_fine else (low, place - 1)
         if len(bounds) == 2:
             share = misses[True] / (misses[True] + misses[False])
-            aim = low - 1 + (high - low + 2) * min(max(share, 0.1), 0.9)
+            aim = bounds[True].level + (bounds[False].level - bounds[True].level) * min(
+                max(share, 0.1), 0.9
+            )
         else:
-            aim = place + grid * min(abs(miss), _LONGEST_STEP) * (1 if too_fine else -1)
+            aim = level + min(abs(miss), _LONGEST_STEP) * (1 if too_fine else -1)
     for _ in range(_HALVINGS if len(bounds) == 2 else 0):
         fine, coarse = bounds[True], bounds[False]
         if close(fine.candidate, coarse.candidate) or not (pivot := _pivot(path, fine, coarse)):

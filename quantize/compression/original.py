@@ -4,6 +4,8 @@ import contextlib
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from quantize.compression.candidate import Candidate
 from quantize.compression.constraints import constrain
 from quantize.compression.prepare import prepare
@@ -15,6 +17,7 @@ from quantize.pixels import OPAQUE, VISIBLE
 
 LEAST_SCORE_IN_PLACE = 70  # Unless the options ask for some loss.
 _WORTH_A_TRIAL = 0.45  # From this share of the source, packing that better may beat a result.
+_ROW_STEP = 32
 
 
 class Kept(NamedTuple):
@@ -60,7 +63,12 @@ def _may_beat(result: Candidate, source: SourceFile, options: CompressOptions) -
     if options.colors is not None or options.palette is not None or options.keep:
         return False
     near = len(result.data) > _WORTH_A_TRIAL * source.size or result.options.format == "webp"
-    return near and not (result.remapped.exact or source.header.format == "jpeg")
+    if result.remapped.exact or source.header.format == "jpeg":
+        return False
+    # A badly packed source hides that it is a plain ramp, which dither has made busier.
+    pixels, indices = result.image.pixels[::_ROW_STEP], result.remapped.indexed.indices[::_ROW_STEP]
+    bends = np.count_nonzero(np.diff(pixels[:, 2:] - pixels[:, :-2]))
+    return near or bends < np.count_nonzero(np.diff(indices))
 
 
 def _asks_for_loss(options: CompressOptions) -> bool:

@@ -32,7 +32,8 @@ _SIZE_SLACK = {1: 0.09, 2: 0.08, 3: 0.06, 4: 0.04, 5: 0.02}
 # The size and score of a photo of so many pixels follow the level closely, so its grid is finer.
 _MANY_PIXELS = 100_000
 _SMOOTH_GRID = {1: 4, 2: 4, 3: 6, 4: 8, 5: 8}
-_FINEST, _MOST_LAMBDA = -3, 1e5
+_FINER = (-3.0, -1.5)  # Below the default the score levels off, so the grid is wide.
+_MOST_LAMBDA = 1e5
 # The palette is the smallest whose error is within this share of lambda. In a graphic fewer
 # colours bring errors along whole lines, so it stays larger.
 _ERROR_PER_LAMBDA, _GRAPHIC_ERROR_PER_LAMBDA = 1.0, 0.4
@@ -93,13 +94,13 @@ def search(
         return render(start.lambda_ * 2**level, fitted(k), bounded)
 
     last = math.log2(_MOST_LAMBDA / start.lambda_ if by_lambda else (start.k / start.least_k) ** 2)
-    path = Path(
-        functools.cache(at),
-        k_at,
-        _FINEST if by_lambda else 0,
-        math.ceil(last),
-        _SMOOTH_GRID[options.effort] if smooth else 1,
-    )
+    per_level = _SMOOTH_GRID[options.effort] if smooth else 1
+
+    def grid(per_level: int) -> np.ndarray:
+        coarser = np.arange(math.ceil(last) * per_level + 1) / per_level
+        return np.append(_FINER if by_lambda else (), coarser)
+
+    path = Path(functools.cache(at), k_at, grid(per_level))
 
     def reaching(quality: float) -> Candidate:
         error = math.log(max(start.palette.error, _LEAST_ERROR))
@@ -116,7 +117,7 @@ def search(
 
     def within(budget: int) -> Candidate:
         found = last_that_passes(
-            path._replace(rising=False, per_level=max(1, path.per_level // 2)),
+            path._replace(rising=False, grid=grid(max(1, per_level // 2))),
             0,
             lambda one: math.log(len(one.data) / budget) / -_SIZE_SLOPE,
             lambda fine, coarse: (
@@ -135,7 +136,7 @@ def search(
         for trial in range(_INVISIBLE_TRIALS):
             if not level and not best:
                 break
-            score = (one := at(level, k := k_at(level), k < start.k)).score_without_grain
+            score = (one := at(level, k_at(level), True)).score_without_grain
             if score >= _INVISIBLE[0]:
                 best = one
             if best and (trial or score <= _INVISIBLE[1]):

@@ -9,7 +9,7 @@ from quantize.pixels import NO_COLOURS, OPAQUE, VISIBLE
 _ROW_STEP = 8  # One row in so many is looked at.
 _LEAST_SHARE, _LEAST_PIXELS = 0.01, 2000
 # Two levels become one where the shadow is steep enough for steps of at most this many pixels.
-_WIDEST_STEP = 5
+_WIDEST_STEP = 4
 
 
 class Shadow(NamedTuple):

@@ -10,7 +10,7 @@ from quantize.kernels import local_error
 from quantize.kernels.texture import BLOCK
 from quantize.pixels import OPAQUE, VISIBLE
 
-BOUND = 1.1  # In butteraugli's units. It leaves room for the model's own error below 1.5.
+BOUND = 1.0  # In butteraugli's units. It leaves room for the model's own error below 1.5.
 _ROUNDS = 4
 _WORSE_PIXELS = 0.3  # In a block, those with this share of its greatest squared error are changed.
 _HOPELESS = 0.5  # A pixel whose nearest entry leaves this share of its error needs a new one.

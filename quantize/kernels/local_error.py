@@ -11,10 +11,11 @@ from quantize.jit.signatures import Bytes2, Floats2, Floats3, Out, Pixels, Pixel
 from quantize.kernels.colour import Space, affine, affine_row, channel, f32
 from quantize.kernels.texture import BLOCK
 
-# A block's moments: luma's mean square, its worst row or column, and the three channels' means.
+# A block's moments: the mean square, luma's worst row or column, and the three channels' means.
 _ENERGY, _LINE, _LUMA, _RED_GREEN, _BLUE, MOMENTS = range(6)
-_WEIGHTS = (12300.0, 1720.0, 16500.0, 698000.0, 10100.0)
-_VEIL = 0.3  # Light that is added to every response, so that errors in the dark count less.
+_WEIGHTS = (17200.0, 2400.0, 21500.0, 907000.0, 13100.0)
+_HUE = (30.0, 0.3)  # Chroma counts in the mean square too, so that a tiny mark keeps its hue.
+_VEIL = 0.4  # Light that is added to every response, so that errors in the dark count less.
 _MASKING = 0.19  # For each level of luma's standard deviation.
 _POWER = 0.42
 _TAPS = (0.21, 0.58, 0.21)
@@ -76,7 +77,12 @@ def measure_blocks(
                                 f32(2) * (long - medium),
                                 f32(2) * short - long - medium,
                             )
-                    energy, luma = energy + errors[0] ** 2, luma + errors[0]
+                    energy += (
+                        errors[0] ** 2
+                        + f32(_HUE[0]) * errors[1] ** 2
+                        + f32(_HUE[1]) * errors[2] ** 2
+                    )
+                    luma += errors[0]
                     red_green, blue = red_green + errors[1], blue + errors[2]
                     lines[0, y % BLOCK] += errors[0]
                     lines[1, x % BLOCK] += errors[0]

@@ -19,6 +19,8 @@ def thumbnail(picture: np.ndarray | Image.Image, side: int) -> bytes:
 
 def before_and_after(picture: Picture, result: Candidate, side: int) -> list[bytes]:
     """The middle of each, pixel for pixel and without loss: shrinking would hide the difference."""
+    if picture.frames.shape != result.image.frames.shape:
+        picture = result.image
     box = tuple(
         slice(max(0, length - side) // 2, (length + side) // 2)
         for length in picture.frames.shape[1:]

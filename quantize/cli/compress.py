@@ -79,13 +79,22 @@ class _Reporter(Reporter):
 @option("--max-size", "SIZE", "The best file within a budget such as 100KB, 1.5MiB or 20000.")
 @option("--dither", DITHERS, "auto picks each pixel for looks and for file size. [default: auto]")
 @option("--dither-strength", "0..1", "Scales the dither. [default: 1]")
-@option("--palette", PATH, "Use this palette file, or this image's colours, in order.")
+@option("--linear-light", None, "Dither keeps the mean of light, not of sRGB levels.")
+@option(
+    "--palette",
+    PATH,
+    "A palette file, an image, a list such as '#000,#fff,#f00', or bw, gray4, gray16, web, "
+    "gameboy, pico-8, epaper-bwr, epaper-6 or epaper-7.",
+    metavar="PALETTE",
+)
 @shared.KEEP
 @shared.SHARED_PALETTE
 @option("--format", FORMATS, "[default: png; an animation keeps its own]")
 @option(
     "--matte", "#RRGGBB", "Blend partial alpha onto this colour. A GIF otherwise cuts it at half."
 )
+@option("--alpha-threshold", "N", "Alpha below N becomes 0, and the rest 255.")
+@option("--resize", "WxH", "Fit inside this box first, never enlarging. Also 800x and x600.")
 @option("--metadata", METADATA, "EXIF, GPS, XMP and text. [default: strip; in place, keep]")
 @option("--in-place", None, "Replace each file by a smaller one of the same format.")
 @shared.FOLDERS

@@ -11,6 +11,7 @@ from quantize.kernels import colour
 from quantize.kernels.colour import Space
 from quantize.pixels import pack
 
+LUMA = np.array([0.27, 0.65, 0.08])  # Between the weights of Rec. 601 and Rec. 709.
 _LEVELS = np.arange(256) / 255
 _LIGHT = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
 
@@ -41,13 +42,15 @@ _WEIGHTED_CONES = [[*row[:3], 0.0065] for row in _XYB_CONES]
 _WEIGHTED_MIX = 312.7 * np.array([[0.5, 0.5, 0.0], [7.0, -7.0, 0.0], [-0.85, -0.85, 1.7]])
 
 
-def _space(mix: np.ndarray, cones: list[list[float]] | None = None) -> Space:
+def _space(mix: np.ndarray, cones: list[list[float]] | None = None, light: bool = False) -> Space:
     black, white = (
-        np.cbrt(np.array(cones) @ [i, i, i, 1]) if cones else [255 * i] * 3 for i in (0, 1)
+        np.cbrt(np.array(cones) @ [i, i, i, 1]) if cones else [i if light else 255 * i] * 3
+        for i in (0, 1)
     )
     black, white = mix @ black, mix @ white
     return Space(
         curved=int(cones is not None),
+        light=int(light or cones is not None),
         linear=_LIGHT.astype(np.float32),
         cones=np.array(cones or np.zeros((3, 4)), np.float32),
         mix=np.column_stack([mix, -(black + white) / 2]).astype(np.float32),
@@ -63,6 +66,27 @@ SPACES = {
 XYB = _space(np.eye(3), _XYB_CONES)
 
 
+def luma_chroma(chroma: float) -> np.ndarray:
+    """A matrix from RGB to luma, and to two axes of chroma that are scaled by `chroma`."""
+    return np.array(
+        [LUMA, np.array([0.67, -1, 0.33]) * chroma, np.array([0.23, 0.7, -0.93]) * chroma]
+    )
+
+
+def mixing_space(mix: np.ndarray, linear_light: bool) -> Space:
+    """A space that is linear in levels, or in light, so that dither in it keeps their mean."""
+    return _space(255 * mix, light=True) if linear_light else _space(mix)
+
+
+def to_light(levels: np.ndarray) -> np.ndarray:
+    """From 0 to 255, like the levels."""
+    return np.asarray(np.interp(levels, np.arange(256), 255 * _LIGHT))
+
+
+def to_levels(light: np.ndarray) -> np.ndarray:
+    return np.asarray(np.interp(light, 255 * _LIGHT, np.arange(256)))
+
+
 def project(pixels: np.ndarray, space: Space) -> np.ndarray:
     """The features of n packed pixels, as 4 x n."""
     features = np.empty((4, len(pixels)), np.float32)
@@ -75,7 +99,7 @@ def to_pixels(centroids: np.ndarray, space: Space) -> np.ndarray:
     alpha = np.clip(255 + centroids[:, 3:] / space.alpha, 0, 255)
     levels = _undo(space.mix, centroids[:, :3] / np.maximum(alpha / 255, 1e-6))
     if space.curved:
-        levels = np.interp(_undo(space.cones, levels**3), _LIGHT, np.arange(256))
+        levels = to_levels(255 * _undo(space.cones, levels**3))
     return pack(np.clip(np.rint(np.hstack([levels, alpha])), 0, 255).astype(np.uint8))
 
 

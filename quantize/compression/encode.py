@@ -1,6 +1,7 @@
 """From indices to the bytes of a file, as hard as the effort says."""
 
 from quantize.compression.remap import Remapped
+from quantize.formats.encoding.bmp import encode_bmp
 from quantize.formats.encoding.gif import encode_gif
 from quantize.formats.encoding.png import encode_png
 from quantize.formats.encoding.png_stream import NONE, UP, Deflating
@@ -19,6 +20,8 @@ def encode(remapped: Remapped, image: Picture, options: CompressOptions) -> byte
     indexed = remapped.indexed
     if options.format == "gif":
         return encode_gif(indexed, image.metadata, image.timing)
+    if options.format == "bmp":
+        return encode_bmp(indexed, image.appearance)
     image = with_compact_profile(image, options)
     if options.format == "webp":
         return encode_webp(indexed, image, options.effort)

@@ -8,11 +8,11 @@ import numpy as np
 
 from quantize.compression.candidate import Candidate
 from quantize.compression.constraints import constrain
-from quantize.compression.prepare import prepare
+from quantize.compression.prepare import fitted_size, prepare
 from quantize.compression.remap import remap_exactly
 from quantize.errors import BudgetError, InputError
 from quantize.formats.picture import Picture, SourceFile
-from quantize.options import FORMATS, CompressOptions
+from quantize.options import OWN_FORMATS, CompressOptions
 from quantize.pixels import OPAQUE, VISIBLE
 
 LEAST_SCORE_IN_PLACE = 70  # Unless the options ask for some loss.
@@ -39,7 +39,9 @@ def why_keep(
     if options.min_quality is not None and result.score < options.min_quality:
         best = math.floor(result.score * 10) / 10
         return Kept(f"quality {options.min_quality:g} is out of reach (the best is {best})")
-    if source and _satisfies(picture, source, options, result.remapped.exact):
+    # A given palette sets the indices too, which a new file has to have.
+    fits = result.remapped.exact and (in_place or options.palette is None)
+    if source and _satisfies(picture, source, options, fits):
         size = source.size
         with contextlib.suppress(InputError):
             if options.metadata == "strip":
@@ -68,7 +70,7 @@ def _may_beat(result: Candidate, source: SourceFile, options: CompressOptions) -
     # A badly packed source hides that it is a plain ramp, which dither has made busier.
     pixels, indices = result.image.pixels[::_ROW_STEP], result.remapped.indexed.indices[::_ROW_STEP]
     bends = np.count_nonzero(np.diff(pixels[:, 2:] - pixels[:, :-2]))
-    return near or bends < np.count_nonzero(np.diff(indices))
+    return near or bool(bends < np.count_nonzero(np.diff(indices)))
 
 
 def _asks_for_loss(options: CompressOptions) -> bool:
@@ -80,16 +82,22 @@ def _satisfies(picture: Picture, source: SourceFile, options: CompressOptions, f
     """Whether the original is what was asked for. `fits` says if the palette holds its colours."""
     if source.data is None or options.format not in (None, source.header.format):
         return False
+    if options.format == "bmp" and not source.header.indexed:
+        return False
     if not fits and (options.colors is not None or options.palette is not None):
         return False
-    pixels = picture.pixels
-    return options.matte is None or not ((pixels >= VISIBLE) & (pixels < OPAQUE)).any()
+    if fitted_size(picture, options.resize) != picture.frames.shape[:0:-1]:
+        return False
+    if options.matte is None and options.alpha_threshold is None:
+        return True
+    least = 0 if options.alpha_threshold == 0 else VISIBLE
+    return not ((picture.pixels >= least) & (picture.pixels < OPAQUE)).any()
 
 
 def _why_leave(picture: Picture, source: SourceFile, options: CompressOptions) -> str | None:
     """What only holds where the result would be the only copy."""
     header = source.header
-    if header.format not in FORMATS or options.format not in (None, header.format):
+    if header.format not in OWN_FORMATS or options.format not in (None, header.format):
         own, other = header.format.upper(), (options.format or "png").upper()
         return f"a {own} cannot become a {other} in place"
     if header.extra and options.metadata != "strip":

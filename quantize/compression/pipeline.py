@@ -42,13 +42,14 @@ def quantise(picture: Picture, options: CompressOptions) -> Candidate:
         return fit_palette(image, stats, constraints._replace(k=k), options)
 
     def render(lambda_: float, palette: FittedPalette, bounded: bool) -> Candidate:
-        parameters = default._replace(lambda_=lambda_)
+        tone_first = default.mixing and lambda_ <= default.lambda_
+        parameters = default._replace(lambda_=0 if tone_first else lambda_)
         remapped = remap(
             image, stats, constraints, palette.entries, parameters, options, bounded=bounded
         )
         return Candidate(image, remapped, options, stats.pixels)
 
     full = fit(constraints.k)
-    default = default_parameters(full.error, stats, options)
+    default = default_parameters(full, stats, options)
     start = starting_point(default.lambda_, full, stats, constraints)
     return search(fit, render, start, exact, options)

@@ -10,6 +10,7 @@ from quantize.colour.masking import block_contrast
 from quantize.colour.spaces import SPACES
 from quantize.compression.analyse import Statistics
 from quantize.compression.constraints import Constraints, transparent_entry
+from quantize.compression.palette import FittedPalette
 from quantize.compression.palette_order import compacted, ordered
 from quantize.compression.temporal import hold_still
 from quantize.formats.picture import IndexedImage, Picture
@@ -27,6 +28,9 @@ _FLAT_RELIEF = 0.4  # How much lower it is in a flat picture, whose few details 
 # Fine palettes gain from passing on only part of the error. Coarse ones need it all to keep tones.
 _DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.69, 0.52, 0.995
 _FINE_ERROR = 7.0
+# A palette is coarse from this error on, and for a photo also up to so many entries.
+_COARSE_PALETTE, _FEW = 5.0, 64
+_HOLDS_ITS_PICTURE = 64  # A learnt palette of more entries leaves little outside its gamut.
 _FLICKER = 2  # Levels by which a lossy source changes a pixel that is meant to be still.
 
 
@@ -39,8 +43,11 @@ class Remapped(NamedTuple):
     parse: np.ndarray | None = None
 
 
-def default_parameters(error: float, stats: Statistics, options: CompressOptions) -> CostParameters:
-    """For a picture whose full palette has this error."""
+def default_parameters(
+    palette: FittedPalette, stats: Statistics, options: CompressOptions
+) -> CostParameters:
+    """For a picture with this full palette."""
+    error = palette.error
     growth = min(error, _COARSE_ERROR) ** _LAMBDA_POWER
     growth *= max(error / _COARSE_ERROR, 1) ** _COARSE_POWER
     usual = _DIFFUSION + (_FLAT_DIFFUSION - _DIFFUSION) * stats.flat_share
@@ -51,7 +58,20 @@ def default_parameters(error: float, stats: Statistics, options: CompressOptions
         far_matches=_FAR_MATCHES[options.effort],
         flat_share=stats.flat_share,
         tuning=GRAPHIC if stats.graphic else PHOTO,
+        mixing=_needs_mixing(palette, stats, options),
     )
+
+
+def _needs_mixing(palette: FittedPalette, stats: Statistics, options: CompressOptions) -> bool:
+    """Whether the palette is so coarse that tone and grain come before bytes."""
+    size, coarse = len(palette.entries), palette.error > _COARSE_PALETTE
+    if options.linear_light:
+        return True
+    if options.palette is not None or (options.keep and options.colors is not None):
+        return coarse or (size <= _FEW and not stats.graphic)
+    if stats.graphic or options.quality is not None or options.max_size is not None:
+        return False
+    return size <= _FEW
 
 
 def remap(
@@ -65,22 +85,11 @@ def remap(
     bounded: bool = False,
 ) -> Remapped:
     """If `bounded`, the worst spot is mended, for which the palette may grow."""
-    pixels, space, jobs = stats.pixels, SPACES[options.space], options.threads
-    keep, fitted, parse = constraints.keep, constraints.given is None, None
-    if len(palette) == 1:
-        indices = np.zeros(pixels.shape, np.uint8)
-    elif options.dither == "auto":
-        flats = stats.colours.flats
-        # Where only some steps of a gradient have entries, to pin those would draw bands.
-        whole = [steps for steps in (flats.steps, stats.shadow) if among(steps, palette).all()]
-        pinned = np.concatenate([keep, flats.colours, *whole])
-        target = Target(palette, space, pinned, _undithered(stats) if fitted else NO_COLOURS)
-        indices, parse = remap_for_size(pixels, target, stats.weights, parameters, jobs)
-    else:
-        from quantize.mapping.dither import remap_dithered  # Most runs need none of its kernels.
-
-        target = Target(palette, space, keep)
-        indices = remap_dithered(pixels, target, options.dither, options.dither_strength, jobs)
+    pixels, keep, fitted = stats.pixels, constraints.keep, constraints.given is None
+    indices, parse = np.zeros(pixels.shape, np.uint8), None
+    if len(palette) > 1:
+        frames = pixels.reshape(image.frames.shape)
+        indices, parse = _choose(frames, stats, constraints, palette, parameters, options)
     indexed = IndexedImage(palette, indices.reshape(image.frames.shape))
     if bounded:
         from quantize.compression.worst_spot import limit_worst_error
@@ -93,6 +102,45 @@ def remap(
         indexed = compacted(indexed, keep, pixels, thoroughly=stats.graphic)
     photo, shadow = parse is not None and not stats.graphic, len(stats.shadow) > 0
     return Remapped(indexed, False, photo, shadow, None if stats.pixel_art else parse)
+
+
+def _choose(
+    frames: np.ndarray,
+    stats: Statistics,
+    constraints: Constraints,
+    palette: np.ndarray,
+    parameters: CostParameters,
+    options: CompressOptions,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The indices, and their parse if they were chosen for size."""
+    pixels, jobs, fitted = stats.pixels, options.threads, constraints.given is None
+    target = Target(palette, SPACES[options.space], constraints.keep, learnt=fitted)
+    if options.dither == "auto":
+        flats = stats.colours.flats
+        # Where only some steps of a gradient have entries, to pin those would draw bands.
+        whole = [steps for steps in (flats.steps, stats.shadow) if among(steps, palette).all()]
+        pinned = np.concatenate([constraints.keep, flats.colours, *whole])
+        shifted = fitted and (stats.pixel_art or not parameters.mixing)
+        target = target._replace(
+            pinned=pinned, undithered=_undithered(stats) if shifted else NO_COLOURS
+        )
+        if not parameters.mixing:
+            return remap_for_size(pixels, target, stats.weights, parameters, jobs)
+    from quantize.mapping import dither, gamut  # Most runs need none of their kernels.
+
+    if options.dither == "none" or not options.dither_strength:
+        return dither.map_nearest(pixels, target, jobs), None
+    target = target._replace(space=dither.space_for(palette, options))
+    in_gamut = options.dither not in dither.THRESHOLD_METHODS and not (
+        fitted and len(palette) > _HOLDS_ITS_PICTURE
+    )
+    if in_gamut:
+        pixels = gamut.clipped(pixels, target, options.linear_light, jobs)
+    if options.dither == "auto" and parameters.lambda_:
+        return remap_for_size(pixels, target, stats.weights, parameters, jobs)
+    return dither.remap_dithered(
+        pixels.reshape(frames.shape), target, options, in_gamut=in_gamut
+    ), None
 
 
 def _undithered(stats: Statistics) -> np.ndarray:

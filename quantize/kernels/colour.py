@@ -15,6 +15,7 @@ class Space(NamedTuple):
     """A colour space. Its first three features are premultiplied; the fourth is 0 where opaque."""
 
     curved: int  # Whether `mix` applies to cone responses rather than to RGB levels.
+    light: int  # Whether levels become light first, as they must for a curved space.
     linear: Floats  # The light of each of the 256 levels.
     cones: Floats2  # 3 x 4: from linear RGB, with a bias in the last column.
     mix: Floats2  # 3 x 4: to the features, with an offset in the last column.
@@ -71,12 +72,13 @@ def to_cone_responses(cones: Floats2, first: Floats, second: Floats, third: Floa
 def project_row(pixels: Pixels, space: Space, features: Floats2) -> None:
     count = len(pixels)
     first, second, third, fourth = features[0], features[1], features[2], features[3]
-    if space.curved:
+    if space.light:
         for i in range(count):
             first[i] = space.linear[pixels[i] & 255]
             second[i] = space.linear[(pixels[i] >> 8) & 255]
             third[i] = space.linear[(pixels[i] >> 16) & 255]
-        to_cone_responses(space.cones, first[:count], second, third)
+        if space.curved:
+            to_cone_responses(space.cones, first[:count], second, third)
     else:
         for i in range(count):
             pixel = pixels[i]

@@ -50,7 +50,7 @@ _LEAST_SPLIT = 300_000  # Each strip costs bytes, but two are worth it from so m
 _MOST_CHROMA = 0.72  # Passing on more would sprinkle a coarse palette's brightest hues about.
 _HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
 # Error that the palette cannot pay off would pile up and come out as speckle, so it is capped.
-_LIMIT, _LIMIT_PER_GAP = 12.0, 0.6
+_LIMIT, _LIMIT_PER_GAP, _MIXING_LIMIT = 12.0, 0.6, 255.0
 
 
 class CostParameters(NamedTuple):
@@ -61,6 +61,7 @@ class CostParameters(NamedTuple):
     far_matches: int  # How many matches from the hash table are followed at once.
     flat_share: float  # Of the picture. Tokens are cheaper where it is flat.
     tuning: Tuning
+    mixing: bool = False  # Whether the mean colour has to hold in full. Then lambda may be 0.
 
 
 def remap_for_size(
@@ -74,6 +75,8 @@ def remap_for_size(
     entries, origin, unit = _entries(target)
     luma = np.multiply(tuning.luma_taps, parameters.diffusion)
     chroma = np.multiply(tuning.chroma_taps, min(parameters.diffusion, _MOST_CHROMA))
+    if parameters.mixing:
+        chroma = luma = np.multiply(GRAPHIC.luma_taps, parameters.diffusion)
     taps = np.array([luma, chroma, chroma, luma], np.float32)
     gains = np.array(tuning.gains) if target.space is SPACES["weighted"] else np.ones(4)
     shaping = NoiseShaping(
@@ -81,7 +84,9 @@ def remap_for_size(
         origin=origin,
         unit=unit,
         above=taps[:, 1:].copy(),
-        limit=max(_LIMIT, _LIMIT_PER_GAP * typical_gap(target.features)),
+        limit=_MIXING_LIMIT
+        if parameters.mixing
+        else max(_LIMIT, _LIMIT_PER_GAP * typical_gap(target.features)),
         hashing=_HASH_STEPS.astype(np.float32),
         constrained=alpha or bool((pins.numbers >= 0).any()),
         has_opaque=alpha and target.has_opaque,

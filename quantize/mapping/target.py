@@ -18,6 +18,7 @@ class Target(NamedTuple):
     space: Space
     pinned: np.ndarray  # Colours that take their own entry, if they have one, and pass on no error.
     undithered: np.ndarray = NO_COLOURS  # The same, but with none they take the nearest.
+    learnt: bool = False  # Whether it was fitted to this picture.
 
     @property
     def features(self) -> np.ndarray:

@@ -11,7 +11,9 @@ from quantize.errors import OptionError
 from quantize.options.base import Option, Options
 from quantize.options.checks import (
     MAX_COLORS,
+    Box,
     Rgb,
+    box,
     byte_count,
     colour_count,
     colour_list,
@@ -26,8 +28,9 @@ MAX_PIXELS = 500_000_000
 SPACES = ("rgb", "weighted", "oklab")
 ALGORITHMS = ("minibatch", "lloyd")
 INITS = ("split", "kmeans++", "random")
-DITHERS = ("auto", "none", "floyd-steinberg", "atkinson", "ordered")
-FORMATS = ("png", "gif", "webp")
+DITHERS = ("auto", "none", "floyd-steinberg", "atkinson", "ordered", "blue-noise")
+OWN_FORMATS = ("png", "gif", "webp")  # That a file keeps: in place, or if it is an animation.
+FORMATS = (*OWN_FORMATS, "bmp")
 PALETTE_FORMATS = ("gpl", "ase", "aco", "act", "pal", "hex", "txt", "json", "css", "svg", "png")
 PLOT_FORMATS = ("png", "svg")
 METADATA = ("keep", "strip")
@@ -94,7 +97,10 @@ class CompressOptions(ColourOptions):
     max_size: Option[int | str, int | None] = Option(byte_count, default=None)
     dither: Option[str, str] = Option(one_of(DITHERS), default="auto")
     dither_strength: Option[float, float] = Option(number(float, 0, 1), default=1.0)
-    palette: Option[Any, Any] = Option(default=None)  # A file, a `Palette` or a list of colours.
+    linear_light: Option[bool, bool] = Option(bool, default=False)
+    palette: Option[Any, Any] = Option(default=None)  # A file, a name, a `Palette` or colours.
+    resize: Option[str | tuple[int | None, int | None], Box | None] = Option(box, default=None)
+    alpha_threshold: Option[int, int | None] = Option(number(int, 0, 255), default=None)
     format: Option[str, str | None] = Option(one_of(FORMATS), default=None)
     metadata: Option[str, str | None] = Option(one_of(METADATA), default=None)
     matte: Option[Colour, Rgb | None] = Option(parse_colour, default=None)

@@ -1,5 +1,6 @@
 """Checks of single values. Each returns the value in one form, or raises `ValueError`."""
 
+import contextlib
 import math
 import numbers
 import re
@@ -9,6 +10,7 @@ from typing import Any
 MAX_COLORS = 256
 
 Rgb = tuple[int, int, int]
+Box = tuple[int | None, int | None]  # A width and a height. None is any.
 Check = Callable[[Any], Any]
 
 _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
@@ -52,6 +54,17 @@ def byte_count(value: Any) -> int:
     if size < 1:
         raise ValueError("must be a size such as 50000, 100KB or 1.5MiB")
     return size
+
+
+def box(value: Any) -> Box:
+    sides = (
+        re.split("[x\N{MULTIPLICATION SIGN}]", value.lower()) if isinstance(value, str) else value
+    )
+    with contextlib.suppress(TypeError, ValueError):
+        width, height = (None if side in ("", None) else number(int, 1)(side) for side in sides)
+        if width or height:
+            return width, height
+    raise ValueError("must be a box such as 800x480, 800x or x480")
 
 
 def parse_share(value: Any) -> float:

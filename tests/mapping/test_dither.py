@@ -18,7 +18,7 @@ def diffused(image, palette, stencil):
         np.zeros(image.shape[:2], int),
     )
     for y, x in np.ndindex(indices.shape):
-        colour = wanted[y, x].clip(0, 255)
+        colour = wanted[y, x]
         indices[y, x] = squared_distances([colour], palette).argmin()
         for (down, across), share in stencil.items():
             wanted[y + down, x + across] += share * (colour - palette[indices[y, x]])
@@ -36,7 +36,9 @@ def test_none_is_the_true_nearest_entry(height, width, k):
 @pytest.mark.parametrize("method", STENCILS)
 @pytest.mark.parametrize("shape", [(21, 33), (1, 9), (9, 1), (8, 2)])
 def test_diffusion_is_as_published(method, shape):
-    image, palette = noise(*shape), noise(1, 7, 1)[0]
+    image = noise(*shape) // (2, 2, 4) + (0, 64, 192)  # No greys, which have a rule of their own.
+    palette = np.vstack([np.indices((2, 2, 2)).reshape(3, 8).T * 255, noise(1, 7, 1)[0]])
+    image = image.astype(np.uint8)
     result = quantize.compress(image, palette=palette, dither=method, space="rgb")
     assert np.array_equal(result.indices, diffused(image, palette, STENCILS[method]))
 
@@ -46,7 +48,7 @@ def test_ordered_repeats_and_keeps_the_tone():
     indices = quantize.compress(
         grey, palette=["#000", "#fff"], dither="ordered", space="rgb"
     ).indices
-    assert np.array_equal(indices, np.tile(indices[:8, :8], (4, 4)))
+    assert np.array_equal(indices, np.tile(indices[:2, :2], (16, 16)))
     assert indices.mean() == 0.25
 
 

@@ -21,7 +21,7 @@ from quantize.compression.prepare import output_format, prepare
 from quantize.errors import AccessError, OutputError
 from quantize.formats.picture import Header, Metadata, Picture, SourceFile
 from quantize.formats.profiles import in_srgb
-from quantize.options import FORMATS, CompressOptions
+from quantize.options import OWN_FORMATS, CompressOptions
 from quantize.pixels import unpack
 
 Record = dict[str, Any]
@@ -34,7 +34,9 @@ class CompressJob(Job[CompressOptions]):
         return (f".{self.options.format or 'png'}",)
 
     def outputs(self, task: Task, header: Header, page: str) -> list[str]:
-        as_it_was = header.frames > 1 and self.options.format is None and header.format in FORMATS
+        as_it_was = (
+            header.frames > 1 and self.options.format is None and header.format in OWN_FORMATS
+        )
         if as_it_was and task.suffix:
             return [task.namesake()]
         return [task.output(f".{header.format}" if as_it_was else self.endings()[0], page)]
@@ -49,7 +51,7 @@ class CompressJob(Job[CompressOptions]):
         return found, whole
 
     def possible_outputs(self, task: Task) -> list[str]:
-        own = [task.output(f".{kind}") for kind in FORMATS if not task.suffix]
+        own = [task.output(f".{kind}") for kind in OWN_FORMATS if not task.suffix]
         return [*super().possible_outputs(task), task.namesake(), *own]
 
     def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
@@ -161,7 +163,7 @@ class CompressSurvey(Job[CompressOptions]):
 
     def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
         header = item.file.header
-        if not self.in_place or (header.format in FORMATS and not _misnamed(item.task, header)):
+        if not self.in_place or (header.format in OWN_FORMATS and not _misnamed(item.task, header)):
             image = prepare(in_srgb(item.file.read(options)), options)
             outcome.parts.append(contribution(analyse(image, options).colours))
         return {}

@@ -1,6 +1,7 @@
 """Reading and writing a palette in the format that its suffix names."""
 
 import functools
+import os
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from quantize.colour.histogram import count_colours
 from quantize.errors import InputError, cause, naming
 from quantize.formats.decoding.reader import read_picture
 from quantize.formats.palettes import adobe, cards, css, text
+from quantize.formats.palettes.named import NAMED
 from quantize.formats.palettes.text import Rgba
 from quantize.formats.profiles import in_srgb
 from quantize.options import ImageOptions, format_of, is_path
@@ -41,7 +43,7 @@ def is_palette(source: Any) -> bool:
 
 
 def read_palette(source: Any, options: ImageOptions) -> np.ndarray:
-    """Packed colours, in order, of a palette file, an image, a `Palette` or a list of colours."""
+    """Packed colours, in order, of a palette file, an image, a name, a `Palette` or a list."""
     with naming(f"palette {source}" if is_path(source) else "palette"):
         try:
             colours = _colours(getattr(source, "colors", source), options)
@@ -59,6 +61,12 @@ def _colours(source: Any, options: ImageOptions) -> list[Rgba]:
         return text.read_list(source.tolist())
     if isinstance(source, list | tuple):
         return text.read_list(source)
+    if isinstance(source, str) and not os.path.isfile(source):
+        listed = NAMED.get(source.strip().lower().replace("grey", "gray"), source)
+        if "." not in listed and ("," in listed or listed.lstrip().startswith("#")):
+            return text.read_list(listed.replace(",", " ").split())
+        if not format_of(source) and not os.path.exists(source):
+            raise ValueError(f"it is no file, no list of colours, and none of {', '.join(NAMED)}")
     if not _is_palette_file(source):
         return _of_image(source, options)
     with open(source, "rb") as file:

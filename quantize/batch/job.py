@@ -50,6 +50,10 @@ class Job(Generic[Options]):
     in_place_hint: ClassVar[str] = ""
     by_page: ClassVar[bool] = True  # Whether each page of a file is processed.
 
+    def streams(self, task: Task) -> bool:
+        """Whether it takes frames one at a time, and so may read a video."""
+        return False
+
     def endings(self) -> tuple[str, ...]:
         """What follows the stem in each file that it writes."""
         return ()
@@ -126,7 +130,7 @@ class Job(Generic[Options]):
 
     def _open(self, task: Task) -> contextlib.AbstractContextManager[ImageFile]:
         source = Path(self.policy.base, task.input) if task.data is None else task.data
-        return open_image(source, self.options.max_pixels)
+        return open_image(source, self.options.max_pixels, streams=self.streams(task))
 
     def _run(self, task: Task, file: ImageFile) -> Outcome:
         options, header = self.options, file.header

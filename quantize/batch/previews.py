@@ -25,7 +25,7 @@ def before_and_after(picture: Picture, result: Candidate, side: int) -> list[byt
         slice(max(0, length - side) // 2, (length + side) // 2)
         for length in picture.frames.shape[1:]
     )
-    palette, frames = result.remapped.indexed
+    palette, frames = result.indexed
     sides = (
         (picture.frames[0][box], profile_of(picture.appearance)),
         (palette[frames[0][box]], profile_of(result.image.appearance)),

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from quantize.batch.tasks import STREAM
+from quantize.batch.tasks import STREAM, Place, Task
 from quantize.cli import shared
 from quantize.cli.reporter import Record, Reporter, Verbosity
 from quantize.cli.run import Run
@@ -95,6 +95,11 @@ class _Reporter(Reporter):
 )
 @option("--alpha-threshold", "N", "Alpha below N becomes 0, and the rest 255.")
 @option("--resize", "WxH", "Fit inside this box first, never enlarging. Also 800x and x600.")
+@option(
+    "--fps",
+    "N",
+    "Resample an animation or a video. With one output file, join the inputs as frames.",
+)
 @option("--metadata", METADATA, "EXIF, GPS, XMP and text. [default: strip; in place, keep]")
 @option("--in-place", None, "Replace each file by a smaller one of the same format.")
 @shared.FOLDERS
@@ -110,6 +115,8 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
     options = shared.take(CompressOptions, given)
     if in_place and (given["output"] is not None or STREAM in given["inputs"]):
         raise OptionError("--in-place replaces files: it goes with neither -o nor standard input")
+    if in_place and options.fps is not None:
+        raise OptionError("--fps changes the timing, so it needs a new file, not --in-place")
     if shared_palette and options.palette is not None:
         raise OptionError("give --palette or --shared-palette, not both")
     if STREAM in given["inputs"] and given["output"] is None:
@@ -120,10 +127,14 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
         with contextlib.suppress(OSError):
             if os.path.samefile(options.palette, run.output):
                 raise OptionError(f"{run.output} is the palette, and cannot be the output too")
-    options, reporter = (
-        options.replaced(format=run.format(options.format, FORMATS)),
-        _Reporter(run.verbosity),
-    )
+    joins = options.fps is not None and not run.request.single and run.request.names_a_file
+    options = options.replaced(format=run.format(options.format, FORMATS, joins))
+    if joins:
+        return _join(
+            run,
+            options.replaced(colors=options.colors or MAX_COLORS) if shared_palette else options,
+        )
+    reporter = _Reporter(run.verbosity)
 
     with run.started(reporter, folder_mark=None if in_place else _MARK, file_mark=_MARK) as batch:
         from quantize.batch.jobs.compress import (
@@ -140,4 +151,16 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
         )
         job = (InPlaceJob if in_place else CompressJob)(with_palette(options, pool), run.policy())
         batch.work(job, namesakes=True)
+    return reporter.exit_code
+
+
+def _join(run: Run, options: CompressOptions) -> int:
+    reporter = _Reporter(run.verbosity._replace(single=True))
+    with run.started(reporter, output=None) as batch:
+        from quantize.batch.jobs.compress import with_palette
+        from quantize.batch.jobs.join import JoinJob, frames_among
+
+        frames = tuple(frames_among(batch.tasks, str(run.output)))
+        batch.tasks[:] = [Task(Place("", None, file=run.output), run.inputs[0])]
+        batch.work(JoinJob(with_palette(options, None), run.policy(), frames))
     return reporter.exit_code

@@ -13,6 +13,7 @@ import click
 
 from quantize.batch.tasks import STREAM, Outcome
 from quantize.cli.terminal import counted, print_error, print_line
+from quantize.progress import listeners
 
 if TYPE_CHECKING:
     from quantize.cli.page import Page
@@ -131,8 +132,12 @@ class Reporter:
 
     @contextlib.contextmanager
     def progress(self, total: int, title: str) -> Iterator[Callable[[], None]]:
-        if total < 2 or self.run.quiet or not sys.stderr.isatty():
+        if self.run.quiet or not sys.stderr.isatty():
             yield lambda: None
+            return
+        if total < 2:
+            with _frame_counter():
+                yield lambda: None
             return
         from rich import progress
         from rich.console import Console
@@ -172,3 +177,21 @@ def _only_python_stderr() -> Iterator[None]:
                 yield
         finally:
             os.dup2(ours.fileno(), 2)
+
+
+@contextlib.contextmanager
+def _frame_counter() -> Iterator[None]:
+    """A line that counts one clip's frames, once the job has proved long."""
+    started = time.monotonic()
+
+    def show(title: str, done: int, total: int) -> None:
+        if time.monotonic() > started + 1:
+            line = f"{title} frame {done:,} of {total:,}" if done < total else ""
+            print(f"\r{line:40}\r", end="", file=sys.stderr, flush=True)
+
+    listeners.append(show)
+    try:
+        yield
+    finally:
+        listeners.remove(show)
+        show("", 0, 0)

@@ -1,11 +1,12 @@
 """What the fit and the remap need to know of a picture, whatever the size of the palette."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from quantize.clustering.core import Points
-from quantize.clustering.summary import ColourSummary, find_flats, summarise
+from quantize.clustering.summary import ColourSummary, Flats, find_flats, summarise
 from quantize.colour.histogram import UNIFORM
 from quantize.colour.masking import GRAPHIC, PHOTO, masking_weights
 from quantize.colour.spaces import SPACES, project
@@ -34,7 +35,12 @@ class Statistics(NamedTuple):
     sample: Points  # On which a palette's error is measured.
 
 
-def analyse(image: Picture, options: CompressOptions) -> Statistics:
+def analyse(
+    image: Picture,
+    options: CompressOptions,
+    changes: Callable[[Flats], ColourSummary] | None = None,
+) -> Statistics:
+    """`changes` gives the colours of a whole clip, of which `image` has only a few frames."""
     pixels, shadow = image.pixels, NO_COLOURS
     wanted = max(options.quality or 0, options.min_quality or 0)
     if options.dither == "auto" and options.palette is None and wanted < _GRAIN_MATTERS:
@@ -48,7 +54,11 @@ def analyse(image: Picture, options: CompressOptions) -> Statistics:
     colours = summarise(pixels, options, weights, flats)
     pixel_art = _is_pixel_art(pixels, colours)
     graphic = flat_share >= _GRAPHIC or pixel_art
+    if changes:
+        total, colours = colours.sample(_ERROR_SAMPLE)[1].sum(), changes(flats)
     sample, sample_weights = colours.sample(_ERROR_SAMPLE)
+    if changes:
+        sample_weights = sample_weights * (total / max(sample_weights.sum(), 1e-9))
     points = Points(project(sample, SPACES[options.space]), sample_weights)
     return Statistics(pixels, shadow, weights, colours, flat_share, graphic, pixel_art, points)
 

@@ -1,14 +1,16 @@
 """One remapped picture, with what can be measured of it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from quantize.colour.spaces import SPACES, project
 from quantize.compression.encode import encode
 from quantize.compression.remap import Remapped
-from quantize.formats.picture import Picture
+from quantize.formats.picture import IndexedImage, Picture
 from quantize.lazy import lazy
 from quantize.options import CompressOptions
 from quantize.pixels import bounding_box, unpack
@@ -19,16 +21,53 @@ _SMALL_SUBJECT, _LEAST_SUBJECT = 0.35, 16  # A share of the area, and a side.
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """Its score and its bytes cost time, so they are computed when first read."""
+    """What the search and the result know of one way to compress a picture."""
 
     image: Picture  # As prepared.
-    remapped: Remapped
     options: CompressOptions
+
+    if TYPE_CHECKING:
+
+        @property
+        def data(self) -> bytes: ...
+        @property
+        def indexed(self) -> IndexedImage: ...
+        @property
+        def palette(self) -> np.ndarray: ...
+        @property
+        def exact(self) -> bool: ...
+        @property
+        def score(self) -> float: ...
+        @property
+        def psnr(self) -> float: ...
+
+    @property
+    def score_without_grain(self) -> float:
+        return self.score
+
+
+@dataclass(frozen=True, eq=False)
+class RemappedImage(Candidate):
+    """Its score and its bytes cost time, so they are computed when first read."""
+
+    remapped: Remapped
     target: np.ndarray  # The pixels that were remapped: the image's, less any shadow's grain.
 
     @property
+    def indexed(self) -> IndexedImage:
+        return self.remapped.indexed
+
+    @property
+    def palette(self) -> np.ndarray:
+        return self.indexed.palette
+
+    @property
+    def exact(self) -> bool:
+        return self.remapped.exact
+
+    @property
     def lossless(self) -> bool:
-        return self.remapped.exact and self.image.residual is None
+        return self.exact and self.image.residual is None
 
     @lazy
     def data(self) -> bytes:
@@ -36,29 +75,19 @@ class Candidate:
 
     @lazy
     def score(self) -> float:
-        pixels = self.image.pixels
-        return (
-            100.0 if self.lossless else self._score(pixels, _subject(pixels), self.image.residual)
-        )
+        if self.lossless:
+            return 100.0
+        return score_of(self.image.pixels, self._shown, self.options.threads, self.image.residual)
 
     @lazy
     def score_without_grain(self) -> float:
         """Against the whole target, on a light page. It serves where the worst spot is bounded."""
-        return self._score(self.target, (slice(None), slice(None)), None, light_only=True)
+        from quantize.colour.score import score
 
-    def _score(
-        self,
-        pixels: np.ndarray,
-        box: tuple[slice, slice],
-        residual: np.ndarray | None,
-        light_only: bool = False,
-    ) -> float:
-        from quantize.colour.score import score  # Most runs need not wait for it to compile.
+        return score(self.target, self._shown, self.options.threads, light_only=True)
 
-        palette, indices = self.remapped.indexed.palette, self.remapped.indexed.indices[box]
-        fine = None if residual is None else residual.reshape(pixels.shape)[box]
-        jobs = self.options.threads
-        return score(pixels[box], lambda rows: palette.take(indices[rows]), jobs, fine, light_only)
+    def _shown(self, part: Any) -> np.ndarray:
+        return np.asarray(self.palette.take(self.indexed.indices[part]))
 
     @lazy
     def psnr(self) -> float:
@@ -76,8 +105,28 @@ class Candidate:
         return 10 * math.log10(255**2 * 3 * pixels.size / total) if total else math.inf
 
 
+def score_of(
+    pixels: np.ndarray,
+    shown: Callable[[Any], np.ndarray],
+    jobs: int,
+    residual: np.ndarray | None = None,
+) -> float:
+    """`shown` gives any box of the other picture."""
+    from quantize.colour.score import score  # Most runs need not wait for it to compile.
+
+    box = rows, columns = _subject(pixels)
+    fine = None if residual is None else residual.reshape(pixels.shape)[box]
+
+    def band(part: slice) -> np.ndarray:
+        return np.ascontiguousarray(
+            shown((slice(rows.start + part.start, rows.start + part.stop), columns))
+        )
+
+    return score(pixels[box], band, jobs, fine)
+
+
 def _subject(pixels: np.ndarray) -> tuple[slice, slice]:
     """The part to score: all, unless a plain surround would hide a small subject's errors."""
     inner = pixels[box := bounding_box(pixels != pixels[0, 0])]
     small = inner.size < _SMALL_SUBJECT * pixels.size and min(inner.shape) >= _LEAST_SUBJECT
-    return box if small else (slice(None), slice(None))
+    return box if small else (slice(0, None), slice(0, None))

@@ -2,7 +2,6 @@
 
 from quantize.compression.remap import Remapped
 from quantize.formats.encoding.bmp import encode_bmp
-from quantize.formats.encoding.gif import encode_gif
 from quantize.formats.encoding.png import encode_png
 from quantize.formats.encoding.png_stream import NONE, UP, Deflating
 from quantize.formats.encoding.webp import encode_webp
@@ -19,7 +18,9 @@ def encode(remapped: Remapped, image: Picture, options: CompressOptions) -> byte
     """`image` gives all but the pixels."""
     indexed = remapped.indexed
     if options.format == "gif":
-        return encode_gif(indexed, image.metadata, image.timing)
+        from quantize.compression.clips.coding import encode_gif
+
+        return encode_gif(indexed, image, options)
     if options.format == "bmp":
         return encode_bmp(indexed, image.appearance)
     image = with_compact_profile(image, options)

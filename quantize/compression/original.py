@@ -8,7 +8,7 @@ import numpy as np
 
 from quantize.compression.candidate import Candidate
 from quantize.compression.constraints import constrain
-from quantize.compression.prepare import fitted_size, prepare
+from quantize.compression.prepare import in_memory, is_resized, prepare
 from quantize.compression.remap import remap_exactly
 from quantize.errors import BudgetError, InputError
 from quantize.formats.picture import Picture, SourceFile
@@ -40,7 +40,7 @@ def why_keep(
         best = math.floor(result.score * 10) / 10
         return Kept(f"quality {options.min_quality:g} is out of reach (the best is {best})")
     # A given palette sets the indices too, which a new file has to have.
-    fits = result.remapped.exact and (in_place or options.palette is None)
+    fits = result.exact and (in_place or options.palette is None)
     if source and _satisfies(picture, source, options, fits):
         size = source.size
         with contextlib.suppress(InputError):
@@ -65,10 +65,10 @@ def _may_beat(result: Candidate, source: SourceFile, options: CompressOptions) -
     if options.colors is not None or options.palette is not None or options.keep:
         return False
     near = len(result.data) > _WORTH_A_TRIAL * source.size or result.options.format == "webp"
-    if result.remapped.exact or source.header.format == "jpeg":
+    if result.exact or source.header.format == "jpeg" or result.options.format == "gif":
         return False
     # A badly packed source hides that it is a plain ramp, which dither has made busier.
-    pixels, indices = result.image.pixels[::_ROW_STEP], result.remapped.indexed.indices[::_ROW_STEP]
+    pixels, indices = result.image.pixels[::_ROW_STEP], result.indexed.indices[::_ROW_STEP]
     bends = np.count_nonzero(np.diff(pixels[:, 2:] - pixels[:, :-2]))
     return near or bool(bends < np.count_nonzero(np.diff(indices)))
 
@@ -86,12 +86,12 @@ def _satisfies(picture: Picture, source: SourceFile, options: CompressOptions, f
         return False
     if not fits and (options.colors is not None or options.palette is not None):
         return False
-    if fitted_size(picture, options.resize) != picture.frames.shape[:0:-1]:
+    if is_resized(picture, options.resize) or (options.fps and picture.timing):
         return False
     if options.matte is None and options.alpha_threshold is None:
         return True
     least = 0 if options.alpha_threshold == 0 else VISIBLE
-    return not ((picture.pixels >= least) & (picture.pixels < OPAQUE)).any()
+    return not any(((frame >= least) & (frame < OPAQUE)).any() for frame, _ in picture.shown())
 
 
 def _why_leave(picture: Picture, source: SourceFile, options: CompressOptions) -> str | None:
@@ -107,7 +107,7 @@ def _why_leave(picture: Picture, source: SourceFile, options: CompressOptions) -
     if (header.indexed or header.format != "png") and source.size <= (options.max_size or math.inf):
         # Another run could only add loss.
         loose = options.replaced(colors=None) if options.colors == "auto" else options
-        image = prepare(picture, loose)
+        image = in_memory(prepare(picture, loose), options.max_pixels)
         fits = remap_exactly(image, constrain(image, loose)) is not None
         unasked = header.indexed and not _asks_for_loss(options)
         if (fits or unasked) and _satisfies(picture, source, options, fits):

@@ -1,25 +1,43 @@
 """`quantize.compress`: the stages, in order."""
 
 import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from quantize.compression.analyse import analyse
-from quantize.compression.candidate import Candidate
+import numpy as np
+
+from quantize.compression.analyse import Statistics, analyse
+from quantize.compression.candidate import Candidate, RemappedImage
 from quantize.compression.constraints import constrain
 from quantize.compression.palette import FittedPalette, fit_palette
 from quantize.compression.prepare import output_format, prepare
 from quantize.compression.rate_control import needs_search, search, starting_point
 from quantize.compression.remap import default_parameters, remap, remap_exactly
 from quantize.compression.result import Compressed
-from quantize.errors import naming
+from quantize.errors import InputError, naming
 from quantize.formats.decoding.reader import ImageLike, read_picture
 from quantize.formats.picture import Picture
+from quantize.lazy import lazy
+from quantize.mapping.rate_distortion import CostParameters
 from quantize.options import CompressOptions
 from quantize.options.base import with_options
 
+if TYPE_CHECKING:
+    from quantize.compression.clips.stages import ClipStages
+
 
 @with_options(CompressOptions)
-def compress(image: ImageLike, options: CompressOptions) -> Compressed:
-    """Rebuild an image from a palette. The keywords are the options of `quantize compress`."""
+def compress(image: ImageLike | Sequence[ImageLike], options: CompressOptions) -> Compressed:
+    """Rebuild an image from a palette. The keywords are the options of `quantize compress`.
+
+    With `fps`, a list of images is the frames of an animation.
+    """
+    if isinstance(image, list | tuple) or (isinstance(image, np.ndarray) and image.ndim == 4):
+        from quantize.formats.decoding.sequence import join_frames
+
+        if options.fps is None:
+            raise InputError("a list is the frames of an animation, and needs fps")
+        return compress_picture(join_frames(list(image), options.fps, options), options)
     with naming(image):
         return compress_picture(read_picture(image, options, with_source=True), options)
 
@@ -30,13 +48,11 @@ def compress_picture(picture: Picture, options: CompressOptions) -> Compressed:
 
 
 def quantise(picture: Picture, options: CompressOptions) -> Candidate:
-    image = prepare(picture, options)
-    constraints = constrain(image, options)
-    lossless = remap_exactly(image, constraints)
-    exact = lossless and Candidate(image, lossless, options, image.pixels)
+    stages = _stages(prepare(picture, options), options)
+    exact = stages.exact()
     if exact and not needs_search(exact, options):
         return exact
-    stats = analyse(image, options)
+    image, constraints, stats = stages.image, stages.constraints, stages.stats
 
     def fit(k: int) -> FittedPalette:
         return fit_palette(image, stats, constraints._replace(k=k), options)
@@ -44,12 +60,40 @@ def quantise(picture: Picture, options: CompressOptions) -> Candidate:
     def render(lambda_: float, palette: FittedPalette, bounded: bool) -> Candidate:
         tone_first = default.mixing and lambda_ <= default.lambda_
         parameters = default._replace(lambda_=0 if tone_first else lambda_)
-        remapped = remap(
-            image, stats, constraints, palette.entries, parameters, options, bounded=bounded
-        )
-        return Candidate(image, remapped, options, stats.pixels)
+        return stages.render(palette.entries, parameters, bounded)
 
     full = fit(constraints.k)
-    default = default_parameters(full, stats, options)
+    default = default_parameters(image, full, stats, options)
     start = starting_point(default.lambda_, full, stats, constraints)
     return search(fit, render, start, exact, options)
+
+
+class ImageStages:
+    """For a picture that is in memory whole."""
+
+    def __init__(self, image: Picture, options: CompressOptions) -> None:
+        self.image, self._options = image, options
+        self.constraints = constrain(image, options)
+
+    def exact(self) -> Candidate | None:
+        remapped = remap_exactly(self.image, self.constraints)
+        return remapped and RemappedImage(self.image, self._options, remapped, self.image.pixels)
+
+    @lazy
+    def stats(self) -> Statistics:
+        return analyse(self.image, self._options)
+
+    def render(self, palette: np.ndarray, parameters: CostParameters, bounded: bool) -> Candidate:
+        image, stats, options = self.image, self.stats, self._options
+        remapped = remap(
+            image, stats, self.constraints, palette, parameters, options, bounded=bounded
+        )
+        return RemappedImage(image, options, remapped, stats.pixels)
+
+
+def _stages(image: Picture, options: CompressOptions) -> "ImageStages | ClipStages":
+    if options.format != "gif":
+        return ImageStages(image, options)
+    from quantize.compression.clips.stages import ClipStages
+
+    return ClipStages(image, options)

@@ -1,11 +1,15 @@
 """Bringing a picture into the terms of the file that it will become."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PIL import Image
 
 from quantize.errors import OutputError
-from quantize.formats.picture import Metadata, Picture
+from quantize.formats.decoding.pillow import check_size
+from quantize.formats.picture import Metadata, Picture, Shown, fitted_size
 from quantize.formats.profiles import in_srgb
+from quantize.formats.timing import at_gif_pace, resampled
 from quantize.options import OWN_FORMATS, CompressOptions
 from quantize.options.checks import Box
 from quantize.pixels import OPAQUE, VISIBLE, is_opaque, pack, unpack
@@ -13,23 +17,69 @@ from quantize.threads import parallel_map, strips
 
 _HALF_ALPHA, _WHITE = 128, (255, 255, 255)
 _REDUCING_GAP = 3.0  # From here on, Pillow's quick first step does not show.
-# In hundredths of a second. Browsers play a GIF's shorter delays, and any delay of 0, as the last.
-_SHORTEST_DELAY, _STAND_IN_DELAY = 2, 10
 
 
 def output_format(picture: Picture, options: CompressOptions) -> str:
-    """An animation keeps its format, and anything else becomes a PNG, unless told otherwise."""
+    """An animation keeps its format, a video or frames become a GIF, and anything else a PNG."""
     own = picture.source.header.format if picture.source and picture.timing else None
-    return options.format or (own if own in OWN_FORMATS else "png")
+    return options.format or animation_format(own)
+
+
+def animation_format(own: str | None) -> str:
+    return own if own in OWN_FORMATS else "gif" if own in ("video", "frames") else "png"
 
 
 def prepare(picture: Picture, options: CompressOptions) -> Picture:
-    """The very same frames, unless the format or the options call for a change."""
-    if options.format == "gif":
-        picture = _at_gif_pace(picture)
-    if options.format == "bmp" and len(picture.frames) > 1:
+    """The very same frames, unless the format or the options call for a change.
+
+    Only the frames of a GIF go on as a stream.
+    """
+    if not picture.timing:
+        return _converted(picture, options)
+    if options.format == "bmp":
         raise OutputError("a BMP cannot hold an animation")
-    if (size := fitted_size(picture, options.resize)) != picture.frames.shape[:0:-1]:
+    timing, paced = (
+        picture.timing,
+        options.format == "gif" and (options.fps or not picture.timing.from_gif),
+    )
+    if not (picture.stream or paced or options.fps):
+        return _converted(picture, options)
+
+    def stream() -> Iterator[Shown]:
+        frames = picture.shown()
+        if options.fps:
+            frames = resampled(frames, options.fps, timing.from_gif)
+        for frame, delay in at_gif_pace(frames) if paced else frames:
+            yield _converted(picture._replace(frames=frame[None]), options).frames[0], delay
+
+    first = _converted(picture._replace(frames=picture.frames[:1], residual=None), options)
+    streamed = first._replace(
+        stream=stream, timing=timing._replace(from_gif=bool(paced) or timing.from_gif)
+    )
+    return streamed if options.format == "gif" else in_memory(streamed, options.max_pixels)
+
+
+def in_memory(picture: Picture, limit: int) -> Picture:
+    if not (picture.stream and picture.timing):
+        return picture
+    levels, delays = bytearray(), []  # It grows in place, where a list would be copied at the end.
+    for frame, delay in picture.stream():
+        check_size(len(levels) // 4 + frame.size, limit)
+        levels += frame.data
+        delays.append(delay)
+    frames = np.frombuffer(levels, np.uint32).reshape(-1, *picture.frames.shape[1:])
+    return picture._replace(
+        frames=frames, timing=picture.timing._replace(delays=tuple(delays)), stream=None
+    )
+
+
+def is_resized(picture: Picture, box: Box | None) -> bool:
+    return fitted_size(size := picture.frames.shape[:0:-1], box) != size
+
+
+def _converted(picture: Picture, options: CompressOptions) -> Picture:
+    if is_resized(picture, options.resize):
+        size = fitted_size(picture.frames.shape[:0:-1], options.resize)
         picture = _resized(picture, size, options.threads)
     if options.format in ("gif", "bmp") or options.palette is not None or options.keep:
         picture = in_srgb(picture)
@@ -43,14 +93,6 @@ def prepare(picture: Picture, options: CompressOptions) -> Picture:
         if not np.array_equal(pixels, picture.pixels):
             picture = picture._replace(frames=pixels.reshape(picture.frames.shape))
     return picture
-
-
-def fitted_size(picture: Picture, box: Box | None) -> tuple[int, int]:
-    """The width and height that fit the box, in the same shape and no larger."""
-    _, height, width = picture.frames.shape
-    wide, high = box or (None, None)
-    scale = min(1, (wide or width) / width, (high or height) / height)
-    return max(1, round(width * scale)), max(1, round(height * scale))
 
 
 def _resized(picture: Picture, size: tuple[int, int], jobs: int) -> Picture:
@@ -81,23 +123,3 @@ def _binary_alpha(pixels: np.ndarray, options: CompressOptions) -> np.ndarray:
         solid = pack(np.asarray(Image.alpha_composite(Image.new("RGBA", image.size, matte), image)))
     hidden = pixels * (pixels < VISIBLE) * (options.alpha_threshold is None)
     return solid if options.format == "bmp" else np.where(visible, solid, hidden)
-
-
-def _at_gif_pace(picture: Picture) -> Picture:
-    """Delays that browsers honour, and the same length. Frames that find no time are dropped."""
-    if not picture.timing or picture.timing.from_gif:
-        return picture
-    delays = [delay / 10 or _STAND_IN_DELAY for delay in picture.timing.delays]
-    times = np.rint(np.cumsum([0, *delays])).tolist()  # Rounding times, not delays, keeps the pace.
-    shown, starts = [0], [0.0]
-    for number in range(1, len(delays)):
-        start = max(times[number], starts[-1] + _SHORTEST_DELAY)
-        if start < times[number + 1] and start + _SHORTEST_DELAY <= times[-1]:
-            shown.append(number)
-            starts.append(start)
-    kept = 10 * np.diff([*starts, max(times[-1], _SHORTEST_DELAY)])
-    timing = picture.timing._replace(delays=tuple(kept.tolist()), from_gif=True)
-    if len(shown) == len(delays):
-        return picture._replace(timing=timing)
-    residual = None if picture.residual is None else picture.residual[shown]
-    return picture._replace(frames=picture.frames[shown], timing=timing, residual=residual)

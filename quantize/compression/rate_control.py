@@ -150,7 +150,7 @@ def search(
         return within(options.max_size)
     else:
         free = stats.graphic and by_lambda and options.colors is None and options.palette is None
-        best = invisible() if free else path.render(0, start.k)
+        best = invisible() if free and options.format != "gif" else path.render(0, start.k)
         if options.min_quality is not None and best.score < options.min_quality:
             best = reaching(options.min_quality)
     if options.max_size is not None and len(best.data) > options.max_size:

@@ -12,7 +12,6 @@ from quantize.compression.analyse import Statistics
 from quantize.compression.constraints import Constraints, transparent_entry
 from quantize.compression.palette import FittedPalette
 from quantize.compression.palette_order import compacted, ordered
-from quantize.compression.temporal import hold_still
 from quantize.formats.picture import IndexedImage, Picture
 from quantize.mapping.rate_distortion import GRAPHIC, PHOTO, CostParameters, remap_for_size
 from quantize.mapping.target import Target
@@ -29,7 +28,7 @@ _FLAT_RELIEF = 0.4  # How much lower it is in a flat picture, whose few details 
 _DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.69, 0.52, 0.995
 _FINE_ERROR = 7.0
 # A palette is coarse from this error on, and for a photo also up to so many entries.
-_COARSE_PALETTE, _FEW = 5.0, 64
+_COARSE_PALETTE, _FEW_GIVEN, _FEW_LEARNT = 5.0, 64, 16
 _HOLDS_ITS_PICTURE = 64  # A learnt palette of more entries leaves little outside its gamut.
 _FLICKER = 2  # Levels by which a lossy source changes a pixel that is meant to be still.
 
@@ -44,7 +43,7 @@ class Remapped(NamedTuple):
 
 
 def default_parameters(
-    palette: FittedPalette, stats: Statistics, options: CompressOptions
+    image: Picture, palette: FittedPalette, stats: Statistics, options: CompressOptions
 ) -> CostParameters:
     """For a picture with this full palette."""
     error = palette.error
@@ -58,20 +57,22 @@ def default_parameters(
         far_matches=_FAR_MATCHES[options.effort],
         flat_share=stats.flat_share,
         tuning=GRAPHIC if stats.graphic else PHOTO,
-        mixing=_needs_mixing(palette, stats, options),
+        mixing=_needs_mixing(image.timing is not None, palette, stats, options),
     )
 
 
-def _needs_mixing(palette: FittedPalette, stats: Statistics, options: CompressOptions) -> bool:
+def _needs_mixing(
+    animated: bool, palette: FittedPalette, stats: Statistics, options: CompressOptions
+) -> bool:
     """Whether the palette is so coarse that tone and grain come before bytes."""
     size, coarse = len(palette.entries), palette.error > _COARSE_PALETTE
     if options.linear_light:
         return True
     if options.palette is not None or (options.keep and options.colors is not None):
-        return coarse or (size <= _FEW and not stats.graphic)
+        return coarse or (size <= _FEW_GIVEN and not stats.graphic)
     if stats.graphic or options.quality is not None or options.max_size is not None:
         return False
-    return size <= _FEW
+    return size <= _FEW_LEARNT and not animated
 
 
 def remap(
@@ -86,25 +87,49 @@ def remap(
 ) -> Remapped:
     """If `bounded`, the worst spot is mended, for which the palette may grow."""
     pixels, keep, fitted = stats.pixels, constraints.keep, constraints.given is None
-    indices, parse = np.zeros(pixels.shape, np.uint8), None
-    if len(palette) > 1:
-        frames = pixels.reshape(image.frames.shape)
-        indices, parse = _choose(frames, stats, constraints, palette, parameters, options)
+    frames = pixels.reshape(image.frames.shape)
+    indices, parse = choose(frames, stats, constraints, palette, parameters, options)
     indexed = IndexedImage(palette, indices.reshape(image.frames.shape))
     if bounded:
         from quantize.compression.worst_spot import limit_worst_error
 
         indexed = limit_worst_error(pixels, indexed, block_contrast(pixels), constraints.k)
     if len(image.frames) > 1:
+        from quantize.compression.temporal import Holder
+
         flickers = image.source and image.source.header.lossy and options.dither != "none"
-        hold_still(image.frames, indexed.frames, _FLICKER if flickers else 0)
+        holder = Holder(_FLICKER if flickers else 0)
+        for frame, chosen in zip(image.frames, indexed.frames, strict=True):
+            holder.hold(frame, chosen)
     if fitted:
         indexed = compacted(indexed, keep, pixels, thoroughly=stats.graphic)
     photo, shadow = parse is not None and not stats.graphic, len(stats.shadow) > 0
     return Remapped(indexed, False, photo, shadow, None if stats.pixel_art else parse)
 
 
-def _choose(
+def target_for(
+    stats: Statistics,
+    constraints: Constraints,
+    parameters: CostParameters,
+    options: CompressOptions,
+    palette: np.ndarray,
+) -> Target:
+    target = Target(
+        palette, SPACES[options.space], constraints.keep, learnt=constraints.given is None
+    )
+    if options.dither != "auto":
+        return target
+    # Where only some steps of a gradient have entries, to pin those would draw bands.
+    flats = stats.colours.flats
+    whole = [steps for steps in (flats.steps, stats.shadow) if among(steps, palette).all()]
+    shifted = target.learnt and (stats.pixel_art or not parameters.mixing)
+    return target._replace(
+        pinned=np.concatenate([constraints.keep, flats.colours, *whole]),
+        undithered=_undithered(stats) if shifted else NO_COLOURS,
+    )
+
+
+def choose(
     frames: np.ndarray,
     stats: Statistics,
     constraints: Constraints,
@@ -114,23 +139,16 @@ def _choose(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The indices, and their parse if they were chosen for size."""
     pixels, jobs, fitted = stats.pixels, options.threads, constraints.given is None
-    target = Target(palette, SPACES[options.space], constraints.keep, learnt=fitted)
-    if options.dither == "auto":
-        flats = stats.colours.flats
-        # Where only some steps of a gradient have entries, to pin those would draw bands.
-        whole = [steps for steps in (flats.steps, stats.shadow) if among(steps, palette).all()]
-        pinned = np.concatenate([constraints.keep, flats.colours, *whole])
-        shifted = fitted and (stats.pixel_art or not parameters.mixing)
-        target = target._replace(
-            pinned=pinned, undithered=_undithered(stats) if shifted else NO_COLOURS
-        )
-        if not parameters.mixing:
-            return remap_for_size(pixels, target, stats.weights, parameters, jobs)
+    if len(palette) == 1:
+        return np.zeros(pixels.shape, np.uint8), None
+    target = target_for(stats, constraints, parameters, options, palette)
+    if options.dither == "auto" and not parameters.mixing:
+        return remap_for_size(pixels, target, stats.weights, parameters, jobs)
     from quantize.mapping import dither, gamut  # Most runs need none of their kernels.
 
     if options.dither == "none" or not options.dither_strength:
         return dither.map_nearest(pixels, target, jobs), None
-    target = target._replace(space=dither.space_for(palette, options))
+    target = target._replace(space=dither.space_for(target, options))
     in_gamut = options.dither not in dither.THRESHOLD_METHODS and not (
         fitted and len(palette) > _HOLDS_ITS_PICTURE
     )

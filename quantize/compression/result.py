@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from quantize.atomic import write_atomically
-from quantize.compression.candidate import Candidate
+from quantize.compression.candidate import Candidate, RemappedImage
 from quantize.compression.original import Kept, check_budget, original_bytes, why_keep
 from quantize.compression.prepare import prepare
 from quantize.errors import OutputError
@@ -17,6 +17,7 @@ from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
 from quantize.lazy import lazy
 from quantize.options import FORMATS, CompressOptions, format_named
+from quantize.options.checks import MAX_COLORS
 from quantize.pixels import is_opaque, unpack
 
 
@@ -30,7 +31,9 @@ class Compressed:
     _compress: Callable[[CompressOptions], "Compressed"]  # For a format that needs other pixels.
 
     def __repr__(self) -> str:
-        return f"<Compressed {self.format}, {self.indices.shape}, {len(self.palette)} colours>"
+        image = self._best.image
+        shape = ((len(image.timing.delays),) if image.timing else ()) + image.frames.shape[1:]
+        return f"<Compressed {self.format}, {shape}, {len(self.palette)} colours>"
 
     @property
     def format(self) -> str:
@@ -39,13 +42,13 @@ class Compressed:
     @lazy
     def palette(self) -> np.ndarray:
         """k x 3 levels, or k x 4 if any entry is not opaque."""
-        entries = self._best.remapped.indexed.palette
+        entries = self._best.palette
         return unpack(entries)[:, : 3 if is_opaque(entries) else 4].copy()
 
     @property
     def indices(self) -> np.ndarray:
         """Height x width, or frames x height x width for an animation. Read-only."""
-        frames = self._best.remapped.indexed.frames.view()
+        frames = self._best.indexed.frames.view()
         frames.flags.writeable = False
         return frames if self._picture.timing else frames[0]
 
@@ -75,11 +78,14 @@ class Compressed:
 
     def to_pil(self) -> Image.Image:
         """The image, or an animation's first frame, in mode P."""
-        image = Image.fromarray(self._best.remapped.indexed.frames[0].copy())
+        used, indices = np.arange(len(self.palette)), self._best.indexed.frames[0]
+        if len(used) > MAX_COLORS:
+            used, indices = np.unique(indices, return_inverse=True)
+        image, palette = Image.fromarray(indices.astype(np.uint8)), self.palette[used]
         appearance = self._best.image.appearance
-        image.putpalette(self.palette[:, :3].tobytes())
+        image.putpalette(palette[:, :3].tobytes())
         if self.palette.shape[1] == 4:
-            image.info["transparency"] = self.palette[:, 3].tobytes()
+            image.info["transparency"] = palette[:, 3].tobytes()
         if self.icc_profile:
             image.info["icc_profile"] = self.icc_profile
         if appearance.density and appearance.absolute:
@@ -108,8 +114,14 @@ class Compressed:
     def _in_format(self, kind: str) -> "Compressed":
         """The same indices, unless that format needs other pixels or another size."""
         options = self._options.replaced(format=kind)
-        image = prepare(self._picture, options)
-        if image.frames is not self._best.image.frames or options.max_size is not None:
+        best = self._best
+        if (
+            self._picture.timing
+            or options.max_size is not None
+            or not isinstance(best, RemappedImage)
+        ):
             return self._compress(options)
-        same = Candidate(image, self._best.remapped, options, self._best.target)
+        if (image := prepare(self._picture, options)).frames is not best.image.frames:
+            return self._compress(options)
+        same = RemappedImage(image, options, best.remapped, best.target)
         return Compressed(self._picture, options, same, self._compress)

@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from quantize.pixels import OPAQUE, unpack
+from quantize.kernels.frames import find_still
 
 
-def hold_still(frames: np.ndarray, indices: np.ndarray, slack: int) -> None:
-    """Give a pixel the index that it had before, until its colour has moved over `slack` levels."""
-    anchor = frames[0].copy()
-    for frame, before, chosen in zip(frames[1:], indices[:-1], indices[1:], strict=True):
-        still = frame == anchor
-        if slack:
-            new, old = unpack(frame), unpack(anchor)
-            moved = (np.maximum(new, old) - np.minimum(new, old) > slack).view(np.uint32)[..., 0]
-            still |= (moved == 0) & ((frame ^ anchor) & OPAQUE == 0)
-        np.copyto(chosen, before, where=still)
+class Holder:
+    """A pixel keeps its index until its colour has moved over `slack` levels."""
+
+    def __init__(self, slack: int) -> None:
+        self._slack = slack
+        self._before: tuple[np.ndarray, np.ndarray] | None = None
+
+    def hold(self, frame: np.ndarray, indices: np.ndarray) -> None:
+        anchor, before = self._before or (frame.copy(), indices)
+        still = np.empty(frame.shape, bool)
+        find_still(frame, anchor, self._slack, still.view(np.uint8))
+        np.copyto(indices, before, where=still)
         np.copyto(anchor, frame, where=~still)
+        self._before = anchor, indices

@@ -1,10 +1,15 @@
 """A decoded image, and an image made of palette indices."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from quantize.options.checks import Box
+
 Chunk = tuple[bytes, bytes]  # A PNG or WebP chunk's type and data.
+
+Shown = tuple[np.ndarray, float]  # A frame's packed pixels, and its milliseconds.
 
 
 class Appearance(NamedTuple):
@@ -64,6 +69,12 @@ class Picture(NamedTuple):
     # What 8 bits lose of 16-bit pixels, if anything: a signed byte a channel, in 2/257 of a level.
     residual: np.ndarray | None = None
     source: SourceFile | None = None
+    # Reads the frames from the start. Where it is set, `frames` has only the first.
+    stream: Callable[[], Iterator[Shown]] | None = None
+
+    def shown(self) -> Iterator[Shown]:
+        delays = self.timing.delays if self.timing else (0,)
+        return self.stream() if self.stream else zip(self.frames, delays, strict=True)
 
     @property
     def pixels(self) -> np.ndarray:
@@ -80,3 +91,10 @@ class IndexedImage(NamedTuple):
         """The frames, one below the other."""
         count, _, width = self.frames.shape
         return self.frames[0] if count == 1 else self.frames.reshape(-1, width)
+
+
+def fitted_size(size: tuple[int, ...], box: Box | None) -> tuple[int, int]:
+    """The width and height that fit the box, in the same shape and no larger."""
+    (width, height), (wide, high) = size, box or (None, None)
+    scale = min(1, (wide or width) / width, (high or height) / height)
+    return max(1, round(width * scale)), max(1, round(height * scale))

@@ -24,7 +24,7 @@ from quantize.kernels.colour import channel, f32
 from quantize.kernels.histogram import Table, number_of
 from quantize.pixels import OPAQUE
 
-CELLS = 30  # To a side. Every multiple of 17, as in #123, is then a node.
+CELLS = 45  # To a side. Every multiple of 17, as in #123, is then a node.
 SIDE = CELLS + 1
 SUPPORT = 5  # The most entries in a mixture.
 # A fourth coordinate grows with an entry's squared distance. Of the mixtures that give a colour,

@@ -34,7 +34,8 @@ _METHODS = {
 }
 THRESHOLD_METHODS = ("ordered", "blue-noise")
 # Between entries this many levels apart, as inks are, plain RGB leaves the least error.
-_INKS, _CHROMA = 100, 1.1
+_INKS = 100
+_CHROMA = {False: 1.1, True: 0.85}  # With a learnt palette, hues are near, and grain shows more.
 _BAYER_SIDE = 16
 _HEADROOM = 1.5  # Cubes of colour. A mixture with little of a far entry needs that much error.
 _WARM_UP_ROWS = 16  # Dithered above a strip and thrown away, so that no seam shows.
@@ -56,10 +57,10 @@ def map_nearest(pixels: np.ndarray, target: Target, jobs: int) -> np.ndarray:
     return indices
 
 
-def space_for(palette: np.ndarray, options: CompressOptions) -> Space:
+def space_for(target: Target, options: CompressOptions) -> Space:
     """Error is linear in any case. The space only says which entry is nearest."""
-    far_apart = typical_gap(project(palette, SPACES["rgb"]).T) > _INKS
-    mix = np.eye(3) if far_apart or options.space == "rgb" else luma_chroma(_CHROMA)
+    far_apart = typical_gap(project(target.palette, SPACES["rgb"]).T) > _INKS
+    mix = np.eye(3) if far_apart or options.space == "rgb" else luma_chroma(_CHROMA[target.learnt])
     return mixing_space(mix, options.linear_light)
 
 

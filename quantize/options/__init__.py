@@ -25,6 +25,7 @@ from quantize.threads import usable_cores
 
 MAX_K = 32  # Where the search for an elbow ends.
 MAX_PIXELS = 500_000_000
+MAX_STREAMED_PIXELS = 8_000_000_000  # A minute of 1080p, at 60 frames a second.
 SPACES = ("rgb", "weighted", "oklab")
 ALGORITHMS = ("minibatch", "lloyd")
 INITS = ("split", "kmeans++", "random")
@@ -100,6 +101,7 @@ class CompressOptions(ColourOptions):
     linear_light: Option[bool, bool] = Option(bool, default=False)
     palette: Option[Any, Any] = Option(default=None)  # A file, a name, a `Palette` or colours.
     resize: Option[str | tuple[int | None, int | None], Box | None] = Option(box, default=None)
+    fps: Option[float, float | None] = Option(number(float, 0.01, 1000), default=None)
     alpha_threshold: Option[int, int | None] = Option(number(int, 0, 255), default=None)
     format: Option[str, str | None] = Option(one_of(FORMATS), default=None)
     metadata: Option[str, str | None] = Option(one_of(METADATA), default=None)

@@ -17,7 +17,7 @@ from quantize.compression.constraints import given_palette
 from quantize.compression.original import check_budget, original_bytes, why_keep
 from quantize.compression.palette import shared_palette
 from quantize.compression.pipeline import quantise
-from quantize.compression.prepare import output_format, prepare
+from quantize.compression.prepare import animation_format, in_memory, output_format, prepare
 from quantize.errors import AccessError, OutputError
 from quantize.formats.picture import Header, Metadata, Picture, SourceFile
 from quantize.formats.profiles import in_srgb
@@ -30,6 +30,9 @@ Record = dict[str, Any]
 class CompressJob(Job[CompressOptions]):
     in_place_hint = "; --in-place does that"
 
+    def streams(self, task: Task) -> bool:
+        return not task.place.walked or task.suffix.lower() in IMAGE_SUFFIXES
+
     def endings(self) -> tuple[str, ...]:
         return (f".{self.options.format or 'png'}",)
 
@@ -39,7 +42,8 @@ class CompressJob(Job[CompressOptions]):
         )
         if as_it_was and task.suffix:
             return [task.namesake()]
-        return [task.output(f".{header.format}" if as_it_was else self.endings()[0], page)]
+        own = animation_format(header.format if header.frames > 1 else None)
+        return [task.output(f".{self.options.format or own}", page)]
 
     def existing(self, task: Task) -> tuple[list[str], bool]:
         found, whole = super().existing(task)
@@ -52,10 +56,13 @@ class CompressJob(Job[CompressOptions]):
 
     def possible_outputs(self, task: Task) -> list[str]:
         own = [task.output(f".{kind}") for kind in OWN_FORMATS if not task.suffix]
+        own += [task.output(".gif")] * (task.suffix.lower() not in IMAGE_SUFFIXES)
         return [*super().possible_outputs(task), task.namesake(), *own]
 
     def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
-        picture, source = _read(item, options)
+        picture = item.file.stream(options)
+        source = picture.source
+        assert source is not None
         (path,) = self.outputs_of(item)
         result = quantise(picture, options.replaced(format=output_format(picture, options)))
         if not (kept := why_keep(picture, options, result)):
@@ -85,7 +92,7 @@ class CompressJob(Job[CompressOptions]):
     def _record(self, picture: Picture, result: Candidate, path: str, outcome: Outcome) -> Record:
         assert picture.source is not None
         record: Record = {"output": path, "bytes_in": picture.source.size}
-        record |= {"bytes_out": len(result.data), "colors": len(result.remapped.indexed.palette)}
+        record |= {"bytes_out": len(result.data), "colors": len(result.palette)}
         if self.policy.measured:
             record["psnr"] = round(result.psnr, 2) if math.isfinite(result.psnr) else None
         targets = self.options.quality, self.options.min_quality, self.options.max_size
@@ -99,6 +106,9 @@ class CompressJob(Job[CompressOptions]):
 
 class InPlaceJob(CompressJob):
     by_page = False
+
+    def streams(self, task: Task) -> bool:
+        return False
 
     def outputs(self, task: Task, header: Header, page: str) -> list[str]:
         return [task.input]
@@ -133,7 +143,7 @@ class InPlaceJob(CompressJob):
             record = _lossless_record(source, data, path)
         elif result and not kept:
             data = result.data
-            replacing.verify(data, result.image, result.remapped.indexed, options)
+            replacing.verify(data, result.image, result.indexed, options)
             record = self._record(picture, result, path, outcome)
         else:
             assert kept
@@ -165,6 +175,7 @@ class CompressSurvey(Job[CompressOptions]):
         header = item.file.header
         if not self.in_place or (header.format in OWN_FORMATS and not _misnamed(item.task, header)):
             image = prepare(in_srgb(item.file.read(options)), options)
+            image = in_memory(image, options.max_pixels)
             outcome.parts.append(contribution(analyse(image, options).colours))
         return {}
 
@@ -192,7 +203,8 @@ def _read(
 
 def _checked_original(picture: Picture, source: SourceFile, options: CompressOptions) -> bytes:
     if (data := original_bytes(source, options)) != source.data:
-        replacing.verify(data, picture._replace(metadata=Metadata()), None, options)
+        whole = in_memory(picture, options.max_pixels)
+        replacing.verify(data, whole._replace(metadata=Metadata()), None, options)
     return data
 
 

@@ -2,18 +2,20 @@
 
 import io
 from collections.abc import Iterable
+from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from quantize.formats.picture import Appearance, Header, Metadata, Timing
+from quantize.options.checks import Box
 
 
 class Content:
     """An open file, which is read whole only if that is needed, and only once."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file = file
+    def __init__(self, file: IO[bytes], path: Path | None = None) -> None:
+        self.file, self.path = file, path
         self.size = file.seek(0, io.SEEK_END)
 
     def head(self, size: int) -> bytes:
@@ -58,3 +60,6 @@ class Decoder:
 
     def reduce(self, factor: int) -> None:
         """Decode at down to 1 / factor of each side, if the format makes that quicker."""
+
+    def hint(self, fps: float | None, box: Box | None) -> None:
+        """Leave out frames and pixels that will not be needed, if the format makes that quicker."""

@@ -14,7 +14,6 @@ class Patch(NamedTuple):
     top: int
     indices: np.ndarray
     over: bool  # Whether its transparent pixels show the frame before, or replace it.
-    cleared: bool  # Whether its box is made transparent before the next frame.
     data: bytes
 
 
@@ -29,26 +28,16 @@ def smallest_patches(
     encode: Callable[[np.ndarray], bytes],
     *,
     align: int = 1,
-    can_replace: bool = True,
 ) -> Iterator[Patch]:
-    """Each frame as the box of its changes, whole or with the rest transparent if that is smaller.
-
-    Where a patch cannot replace what is under it, as in a GIF, a pixel turns transparent only if
-    the frame before covers it and is then cleared.
-    """
+    """Each frame as the box of its changes, with the rest transparent if that is smaller."""
     frames, clear = indexed.frames, transparent_index(indexed.palette)
-    canvas = np.full(frames.shape[1:], -1, np.int16)
     for number, frame in enumerate(frames):
-        changed, vanishing = frame != canvas, np.False_
-        if not can_replace and clear is not None:
-            vanishing = (frames[(number + 1) % len(frames)] == clear) & (frame != clear)
-        box = bounding_box(changed | vanishing, align)
+        changed = frame != frames[number - 1] if number else np.ones(frame.shape, bool)
+        box = bounding_box(changed, align)
         ways = [(frame[box], False)]
         if number and clear is not None and (indexed.palette[frame[changed]] >= OPAQUE).all():
             ways.append((np.where(changed[box], frame[box], np.uint8(clear)), True))
-        corner, cleared = (box[1].start, box[0].start), bool(vanishing.any())
-        patches = (Patch(*corner, part, over, cleared, encode(part)) for part, over in ways)
+        patches = (
+            Patch(box[1].start, box[0].start, part, over, encode(part)) for part, over in ways
+        )
         yield min(patches, key=lambda patch: len(patch.data))
-        canvas[:] = frame
-        if cleared:
-            canvas[box] = clear or 0

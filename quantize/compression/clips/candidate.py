@@ -1,0 +1,82 @@
+"""One coded clip. It is measured as it is coded, since its frames are not kept."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from quantize.clustering.palette import distinct
+from quantize.compression.candidate import Candidate, score_of
+from quantize.compression.clips.coding import Plan, code_frames
+from quantize.compression.clips.survey import block_errors
+from quantize.formats.decoding.reader import read_picture
+from quantize.formats.picture import IndexedImage, Picture, Shown
+from quantize.lazy import lazy
+from quantize.options import CompressOptions
+from quantize.pixels import VISIBLE
+from quantize.progress import tracked
+
+_SCORED_FRAMES = 6
+_WORST_MARGIN = 10  # The score is at most this much above that of the worst frame.
+
+
+@dataclass(frozen=True, eq=False)
+class CodedClip(Candidate):
+    data: bytes
+    palette: np.ndarray  # Those of all the scenes.
+    exact: bool
+    score: float
+    psnr: float
+
+    @lazy
+    def indexed(self) -> IndexedImage:
+        frames = read_picture(self.data, self.options).frames
+        keys = self.palette * (self.palette >= VISIBLE)
+        order = np.argsort(keys, kind="stable").astype(np.uint8 if len(keys) <= 256 else np.uint32)
+        indices = np.empty(frames.shape, np.min_scalar_type(len(keys) - 1))
+        for frame, chosen in zip(frames, indices, strict=True):
+            chosen[:] = order[np.searchsorted(keys[order], frame * (frame >= VISIBLE))]
+        return IndexedImage(self.palette, indices)
+
+
+def coded(
+    image: Picture,
+    frames: Iterable[tuple[np.ndarray, Shown]],
+    delays: np.ndarray,
+    plan: Plan,
+    exact: bool,
+    options: CompressOptions,
+) -> CodedClip:
+    """`frames` gives each original with what is to be drawn for it.
+
+    The score is the mean at a few even times, unless the frame with the worst block, as under a
+    trail or a stale patch, is far below that.
+    """
+    originals = list[np.ndarray]()  # The coder reads one frame ahead.
+    drawn = (originals.append(original) or shown for original, shown in frames)  # type: ignore[func-returns-value]
+    ends = np.cumsum(np.maximum(delays, 1))
+    scored = np.searchsorted(ends, (np.arange(_SCORED_FRAMES) + 0.5) / _SCORED_FRAMES * ends[-1])
+    pieces, scores, squares, worst, worst_pair = [], list[float](), 0.0, 0.0, None
+    for number, (piece, canvas) in enumerate(
+        tracked(code_frames(image, drawn, plan, options), "coding", len(delays))
+    ):
+        pieces.append(piece)
+        original = originals.pop(0)
+        if exact:
+            continue
+        errors = block_errors(original, canvas)
+        squares += float(errors.sum())
+        if count := int(np.sum(scored == number)):
+            scores += [score_of(original, canvas.__getitem__, options.threads)] * count
+        elif errors.max() > worst:
+            worst, worst_pair = errors.max(), (original, canvas.copy())
+    score = float(np.mean(scores)) if scores else 100.0
+    if worst_pair:
+        scores.append(score_of(worst_pair[0], worst_pair[1].__getitem__, options.threads))
+    score = min([score, *(one + _WORST_MARGIN for one in scores)])
+    levels = 3 * image.frames[0].size * len(delays)
+    psnr = 10 * math.log10(255**2 * levels / squares) if squares else math.inf
+    palettes = [scene.palette for scene in plan.scenes]
+    palette = distinct(*palettes) if len(palettes) > 1 else palettes[0]
+    return CodedClip(image, options, b"".join(pieces), palette, exact, score, psnr)

@@ -17,6 +17,7 @@ SUITES = (
     "folders",
     "palettes",
     "outliers",
+    "dither",
     "gif",
     "plumbing",
     "doors",
@@ -36,7 +37,8 @@ SUITES = (
 def main(corpus, suites, figures):
     """Measure SUITES (all by default) beside the peers.
 
-    CORPUS has the folders kodak, photos, screens, alpha and graphics, of PNGs, and large, of JPEGs.
+    CORPUS has the folders kodak, photos, screens, alpha and graphics, of PNGs, large, of JPEGs,
+    and animations.
     """
     print(machine())
     with tempfile.TemporaryDirectory() as scratch:

@@ -10,12 +10,12 @@ class Holder:
 
     def __init__(self, slack: int) -> None:
         self._slack = slack
-        self._before: tuple[np.ndarray, np.ndarray] | None = None
+        self._before: tuple[np.ndarray, ...] | None = None
 
     def hold(self, frame: np.ndarray, indices: np.ndarray) -> None:
-        anchor, before = self._before or (frame.copy(), indices)
+        last, anchor, before = self._before or (frame, frame.copy(), indices)
         still = np.empty(frame.shape, bool)
-        find_still(frame, anchor, self._slack, still.view(np.uint8))
+        find_still(frame, last, anchor, self._slack, still.view(np.uint8))
         np.copyto(indices, before, where=still)
         np.copyto(anchor, frame, where=~still)
-        self._before = anchor, indices
+        self._before = frame, anchor, indices

@@ -20,7 +20,13 @@ from quantize.errors import QuantizeError, cause
 from quantize.threads import parallel_map, usable_cores
 
 _MOST_WORKERS = 4  # More would only wait for the longest kernel.
-_LONGEST = ("rd_remap.remap_rows", "ssimulacra2.compare", "deflate_blocks.write", "minibatch.train")
+_LONGEST = (
+    "rd_remap.remap_rows",
+    "lzw.parse",
+    "ssimulacra2.compare",
+    "deflate_blocks.write",
+    "minibatch.train",
+)
 _GREETING = b"quantize compiles\n"  # Whatever comes before it is some start-up script's output.
 _START_SECONDS = 10
 

@@ -32,6 +32,7 @@ class Dither(NamedTuple):
     pattern: Floats2  # Its width is a power of two.
     swing: Floats  # What one unit of the pattern adds to each feature, for the choice alone.
     bounds: Floats2  # 2 x 4: the least and the greatest feature that a pixel may ask for.
+    limit: float  # The most error that it takes on.
     greys: Ints2  # 256 x 2: the only entries that a grey of each level may take, or -1.
 
 
@@ -51,9 +52,10 @@ def _grey_level(pixel: int) -> int:
 
 
 @helper
-def _bounded(dither: Dither, here: Floats2, axis: int, at: int) -> np.float32:
+def _bounded(dither: Dither, here: Floats2, axis: int, at: int, own: np.float32) -> np.float32:
     wanted = here[axis, np.uint64(at + 2)] + here[axis, np.uint64(at)] * dither.stencil[1]
     wanted += here[axis, np.uint64(at + 1)] * dither.stencil[0]
+    wanted = min(max(wanted, own - dither.limit), own + dither.limit)
     return min(max(wanted, dither.bounds[0, axis]), dither.bounds[1, axis])
 
 
@@ -101,12 +103,14 @@ def diffuse(
                     here[axis, i + 2] = 0
                 continue
             alpha = (
-                min(_bounded(dither, here, 3, i), f32(_BARELY_CLEAR)) if features[3, x] else f32(0)
+                min(_bounded(dither, here, 3, i, features[3, x]), f32(_BARELY_CLEAR))
+                if features[3, x]
+                else f32(0)
             )
             wanted = (
-                _bounded(dither, here, 0, i),
-                _bounded(dither, here, 1, i),
-                _bounded(dither, here, 2, i),
+                _bounded(dither, here, 0, i, features[0, x]),
+                _bounded(dither, here, 1, i, features[1, x]),
+                _bounded(dither, here, 2, i, features[2, x]),
                 alpha,
             )
             sway = pattern[x & np.uint64(len(pattern) - 1)]

@@ -16,9 +16,11 @@ def _gap(first: int, second: int, number: int) -> np.int32:
 
 
 @kernel
-def find_still(frame: Pixels2, anchor: Pixels2, slack: int, still: Out[Bytes2]) -> None:
-    """Mark the pixels within `slack` levels of their anchors. Any that differ have to lie in
-    a run: elsewhere they are alike by chance."""
+def find_still(
+    frame: Pixels2, last: Pixels2, anchor: Pixels2, slack: int, still: Out[Bytes2]
+) -> None:
+    """Mark the pixels that are as in the last frame, and runs of those within `slack` levels of
+    their anchors. Outside a run, they are alike by chance."""
     for y in range(len(frame)):
         new, old, marks = frame[y], anchor[y], still[y]
         for x in range(len(new)):
@@ -30,8 +32,10 @@ def find_still(frame: Pixels2, anchor: Pixels2, slack: int, still: Out[Bytes2]) 
                 run += 1
             else:
                 for back in range(x - run if run < min(_LEAST_RUN, x) else x, x):
-                    marks[np.uint64(back)] = new[np.uint64(back)] == old[np.uint64(back)]
+                    marks[np.uint64(back)] = 0
                 run = 0
+        for x in range(len(new)):
+            marks[x] |= new[x] == last[y, x]
 
 
 @kernel

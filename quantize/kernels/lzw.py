@@ -32,8 +32,8 @@ CLEAR, CODES = 256, 4096 + 256
 STATE = 6  # In the beam: the cost, the code, three errors and the rank.
 _FREE, _NONE = -1, -2  # In place of an entry that a pixel has to take.
 _BARRED = 1e9
-_WINDOW = 256  # Once the dictionary is full, it is judged after every so many codes.
-_PATIENCE = 3  # A phrase is followed while this many more pixels could still make it the best.
+_WINDOW = 192  # Once the dictionary is full, it is judged after every so many codes.
+_PATIENCE = 2  # A phrase is followed while this many more pixels could still make it the best.
 
 
 class Coder(NamedTuple):
@@ -41,6 +41,7 @@ class Coder(NamedTuple):
     neighbours: Ints2  # For each entry, itself and those near it.
     clear: int  # The entry that shows the frame before, or -1.
     room: int  # For phrases in the dictionary.
+    reach: int  # Beyond this length, a phrase goes through pinned pixels without a beam.
     promise: float  # In the beam, the bits that it is worth to have twice as many sequels.
     renewal: float  # A full one stays while its phrases are so many times as long as on the way.
     bits: float  # That a code is taken to cost.
@@ -58,15 +59,17 @@ class Strip(NamedTuple):
     canvas: Pixels  # What shows before this frame is drawn.
     still: Bytes  # Whether that has to stay.
     weights: Floats  # Bits for each unit of squared error.
-    wanted: Floats2  # The features of `pixels`,
+    wanted: Floats2  # The features of `pixels`, or none if all are exact,
     shown: Floats2  # and of `canvas`.
 
 
 class Scratch(NamedTuple):
     pins: Out[Ints]  # A pixel each.
+    nearest: Out[Bytes]  # The same.
     least: Out[Floats2]  # Pixels x 2: the error that cannot be helped, and any bar on keeping.
     errors: Out[Floats2]  # (Pixels + width + 1) x 4, zeroed.
     trie: Out[Shorts2]  # CODES x 4: the first child, the next sibling, the entry and the parent.
+    children: Out[Shorts2]  # CODES x 256, zeroed: the phrase that each entry makes, or 0.
     uses: Out[Floats]  # CODES: how many phrases have begun with each.
     beams: Out[Floats2]  # 2 x (the width of the beam x STATE).
 
@@ -75,22 +78,25 @@ class Scratch(NamedTuple):
 def _constrain(
     strip: Strip, coder: Coder, pinned: Table, own: Table, grid: Grid, scratch: Scratch
 ) -> None:
-    last, pin, least = -1, 0, f32(0)
+    last, pin, near, least = -1, 0, 0, f32(0)
     for i in range(len(strip.pixels)):
         still, before = strip.still[i], strip.canvas[i]
         pixel = before if still else strip.pixels[i]
         if pixel + (np.int64(still) << 32) != last:
             last, least = pixel + (np.int64(still) << 32), f32(0)
             pin = number_of(own if still else pinned, pixel)
-            if pin < 0 and still:
+            near = max(pin, 0)
+            if pin < 0 and (still or not strip.wanted.shape[1]):
                 pin = _NONE
             elif pin < 0:
                 point = point_at(strip.wanted, i)
-                least = nearest(grid, point, cell_key(grid, point))[1]
+                near, least = nearest(grid, point, cell_key(grid, point))
         keeps = coder.clear >= 0 and (before >= VISIBLE if pin == _FREE else pixel == before)
         scratch.pins[i] = _NONE if keeps and pin >= 0 and coder.policy == 2 else pin
-        scratch.least[i, 0] = least
-        scratch.least[i, 1] = 0 if keeps and not (pin >= 0 and coder.policy == 1) else _BARRED
+        scratch.nearest[i], scratch.least[i, 0] = near, least
+        scratch.least[i, 1] = (
+            0 if keeps and not (coder.policy == 1 and 0 <= pin != coder.clear) else _BARRED
+        )
         if keeps and pin == _FREE:
             squares = f32(0)
             for axis in range(3):
@@ -117,8 +123,8 @@ def _offer(beam: Floats, count: int, state: tuple[np.float32, ...]) -> int:
         if beam[np.uint64(place + 5)] <= state[5]:
             return count
         count -= 1
-    for part in range(STATE):
-        beam[np.uint64(place + part)] = state[part]
+    own = beam[place:]
+    own[0], own[1], own[2], own[3], own[4], own[5] = state
     return count + 1
 
 
@@ -134,67 +140,94 @@ def _error(
 
 
 @helper
-def _best_phrase(
-    strip: Strip, coder: Coder, grid: Grid, scratch: Scratch, start: int
-) -> tuple[int, int]:
+def _child(scratch: Scratch, code: int, entry: int) -> int:
+    return int(scratch.children[np.uint64(code), np.uint64(entry)])
+
+
+@helper
+def _pinned_child(coder: Coder, scratch: Scratch, code: int, i: int) -> int:
+    """Of the two that a pinned pixel may allow, the one with more sequels, or 0."""
+    pin, kept, own = scratch.pins[np.uint64(i)], 0, 0
+    if scratch.least[np.uint64(i), 1] == 0:
+        kept = _child(scratch, code, coder.clear)
+    if pin >= 0:
+        own = _child(scratch, code, pin)
+    if own and kept:
+        return own if scratch.uses[np.uint64(own)] > scratch.uses[np.uint64(kept)] else kept
+    return own | kept
+
+
+@helper
+def _best_phrase(strip: Strip, coder: Coder, scratch: Scratch, start: int) -> tuple[int, int]:
     """Its code and its length."""
     trie, errors, left = scratch.trie, scratch.errors, coder.taps[0]
     old, new, before = scratch.beams[0], scratch.beams[1], errors[start + strip.width]
     count = _offer(old, 0, (f32(coder.bits), f32(CLEAR), before[0], before[1], before[2], f32(0)))
-    best, length, best_rate = 0, 0, f32(_BARRED)
-    for i in range(start, len(strip.pixels)):
-        pin, least, bar = scratch.pins[i], scratch.least[i, 0], scratch.least[i, 1]
-        weight, found, most = strip.weights[i], 0, best_rate * f32(i - start + 1 + _PATIENCE)
-        target = f32(0), f32(0), f32(0)
+    best, length, best_rate, i, size = 0, 0, f32(_BARRED), start, len(strip.pixels)
+    while count and i < size:
+        pin, bar = scratch.pins[np.uint64(i)], scratch.least[np.uint64(i), 1]
+        if count == 1 and pin != _FREE and i > start + coder.reach:  # Along a run, without a beam.
+            code = int(old[1])
+            while i < size and scratch.pins[np.uint64(i)] != _FREE:
+                child = _pinned_child(coder, scratch, code, i)
+                if not child:
+                    count = 0
+                    break
+                code, i = child, i + 1
+            old[1], old[2], old[3], old[4] = code, 0, 0, 0
+            if old[0] < best_rate * f32(i - start):
+                best, length, best_rate = code, i - start, old[0] / f32(i - start)
+            continue
+        least, weight, found = scratch.least[np.uint64(i), 0], strip.weights[np.uint64(i)], 0
+        steps, target = f32(i - start + 1), (f32(0), f32(0), f32(0))
+        most = min(best_rate * (steps + f32(_PATIENCE)), f32(_BARRED))
         if pin == _FREE:
             target = (
                 _target(strip, coder, errors, i, 0),
                 _target(strip, coder, errors, i, 1),
                 _target(strip, coder, errors, i, 2),
             )
+        beam = new if pin == _FREE or i < start + coder.reach else new[:STATE]
         for at in range(0, STATE * count, STATE):
             aim = (
                 target[0] + left * old[at + 2],
                 target[1] + left * old[at + 3],
                 target[2] + left * old[at + 4],
             )
-            code, closest, choice = int(trie[np.uint64(old[at + 1]), 0]), int(pin), 0
-            if i == start and pin == _FREE:
-                point = aim[0], aim[1], aim[2], f32(0)
-                closest = nearest(grid, point, cell_key(grid, point))[0]
-            while True:
-                if i == start:  # The clear entry, and then the nearest few or the pinned one.
-                    if choice > (coder.neighbours.shape[1] if pin == _FREE else int(pin >= 0)):
-                        break
-                    entry = coder.neighbours[closest, choice - 1] if choice else coder.clear
-                    child, choice = int(entry), choice + 1
-                elif code:
-                    child, entry, code = code, trie[code, 2], int(trie[code, 1])
+            parent, choice = int(old[at + 1]), 0
+            code, listed = int(trie[np.uint64(parent), 0]), i == start or pin != _FREE
+            choices = coder.neighbours.shape[1] if pin == _FREE else int(pin >= 0)
+            while choice <= choices if listed else code != 0:
+                if listed:  # The clear entry, and then the nearest few or the pinned one.
+                    near = scratch.nearest[np.uint64(i)]
+                    entry = int(coder.neighbours[near, choice - 1]) if choice else coder.clear
+                    choice += 1
+                    if entry < 0:
+                        continue
+                    child = entry if i == start else _child(scratch, parent, entry)
+                    if i > start and not child:
+                        continue
                 else:
-                    break
-                cost = old[at]
+                    child, entry = code, int(trie[np.uint64(code), 2])
+                    code = int(trie[np.uint64(code), 1])
+                cost = old[at] + (bar if entry == coder.clear else f32(0))
                 error: tuple[np.float32, ...] = f32(0), f32(0), f32(0)
-                if entry == coder.clear:
-                    cost += bar
-                elif pin != _FREE and entry != pin:
-                    continue
-                if pin == _FREE and cost < _BARRED:
+                if pin == _FREE:
                     error = _error(strip, coder, i, entry, aim)
                     cost += weight * max(
                         error[0] ** 2 + error[1] ** 2 + error[2] ** 2 - least, f32(0)
                     )
-                if cost < min(most, f32(_BARRED)):
-                    if trie[np.uint64(child), 0]:
-                        uses = f32(bitcast(scratch.uses[np.uint64(child)])) * f32(2**-23)  # A log.
-                        rank = cost - f32(coder.promise) * uses
-                        found = _offer(
-                            new, found, (cost, f32(child), error[0], error[1], error[2], rank)
-                        )
-                    if cost < best_rate * f32(i - start + 1):
-                        best, length, best_rate = child, i - start + 1, cost / f32(i - start + 1)
-        if not found:
-            break
-        old, new, count = new, old, found
+                if cost >= most:
+                    continue
+                if cost < best_rate * steps:
+                    best, length, best_rate = child, i - start + 1, cost / steps
+                if trie[np.uint64(child), 0]:
+                    uses = f32(bitcast(scratch.uses[np.uint64(child)])) * f32(2**-23)  # Its log.
+                    rank = cost - f32(coder.promise) * uses
+                    found = _offer(
+                        beam, found, (cost, f32(child), error[0], error[1], error[2], rank)
+                    )
+        old, new, count, i = new, old, found, i + 1
     return best, length
 
 
@@ -233,24 +266,30 @@ def parse(
 ) -> int:
     """Choose each pixel's entry, and return the number of codes. The first of them is CLEAR.
 
-    `pinned` has the colours that must be exact, and `own` all those of the palette.
+    `pinned` has the colours that must be exact, and `own` all those of the palette. The result
+    is 0 if some pixel has no entry that it may take.
     """
     _constrain(strip, coder, pinned, own, grid, scratch)
     trie, start, count = scratch.trie, 0, 0
-    used, last, since, began, judged, stale = 0, -1, 0, 0, 0, True
+    used, last, since, began, judged, full, stale = 0, -1, 0, 0, 0, 0, True
     while start < len(entries):
         if stale:
+            _forget(scratch, used)
             for entry in range(CLEAR + 1):
                 trie[entry, 0], trie[entry, 2], scratch.uses[entry] = 0, entry, 1
             codes[count], count = CLEAR, count + 1
             used, last, since, began, judged, stale = 0, -1, count, start, start, False
-        code, length = _best_phrase(strip, coder, grid, scratch, start)
+        code, length = _best_phrase(strip, coder, scratch, start)
+        if not length:
+            _forget(scratch, used)
+            return 0
         _settle(strip, coder, scratch, start, start + length, code, entries)
         if last >= 0 and used < coder.room:
             used += 1
             new = CLEAR + used
             trie[new, 0], trie[new, 1], scratch.uses[new] = 0, trie[last, 0], 1
             trie[new, 2], trie[new, 3], trie[last, 0] = entries[start], last, new
+            scratch.children[last, entries[start]] = scratch.children[last, entries[start]] or new
             # The decoder knows this phrase already, so a run may use it at once.
             if coder.clear >= 0 or scratch.pins[start] != _FREE:
                 longer = start + length < len(entries) and code == last
@@ -258,10 +297,21 @@ def parse(
                     entries[start + length] = entries[start]
                     code, length = new, length + 1
         codes[count], count, last, start = code, count + 1, code, start + length
-        if (count - since) % _WINDOW == 0:
-            worse = (start - judged) * (count - since) < coder.renewal * _WINDOW * (start - began)
-            stale, judged = used == coder.room and worse, start
+        if used < coder.room:
+            full, judged = count, start
+        elif count - full == _WINDOW:
+            stale = (start - judged) * (count - since) < coder.renewal * _WINDOW * (start - began)
+            if stale and not strip.wanted.shape[1]:  # Without loss, those codes can be taken back.
+                count, start = full, judged
+            full, judged = count, start
+    _forget(scratch, used)
     return count
+
+
+@helper
+def _forget(scratch: Scratch, used: int) -> None:
+    for code in range(CLEAR + 1, CLEAR + 1 + used):
+        scratch.children[scratch.trie[code, 3], scratch.trie[code, 2]] = 0
 
 
 @helper

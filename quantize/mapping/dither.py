@@ -38,6 +38,8 @@ _INKS = 100
 _CHROMA = {False: 1.1, True: 0.85}  # With a learnt palette, hues are near, and grain shows more.
 _BAYER_SIDE = 16
 _HEADROOM = 1.5  # Cubes of colour. A mixture with little of a far entry needs that much error.
+# With a learnt palette, more error than this would only call up specks of an accent's entry.
+_LEAST_LIMIT, _LIMIT_PER_GAP = 24.0, 2.0
 _WARM_UP_ROWS = 16  # Dithered above a strip and thrown away, so that no seam shows.
 _LEAST_STRIP = 1 << 17  # Pixels that make a thread worth starting.
 _CORNERS = pack(np.indices((2, 2, 2)).reshape(3, 8).T * 255)  # Black is first and white last.
@@ -90,8 +92,13 @@ def _dither(target: Target, pattern: np.ndarray, options: CompressOptions, room:
     grey = corners[:, -1] - corners[:, 0]
     swing = grey * method.sway * min(typical_gap(target.features) / np.linalg.norm(grey), 1)
     stencil = np.array(method.stencil, np.float32) * options.dither_strength
+    limit = (
+        max(_LEAST_LIMIT, _LIMIT_PER_GAP * typical_gap(target.features)) if target.learnt else 1e4
+    )
     greys = grey_pairs(target.palette)
-    return Dither(stencil, method.serpentine, pattern, swing.astype(np.float32), bounds, greys)
+    return Dither(
+        stencil, method.serpentine, pattern, swing.astype(np.float32), bounds, limit, greys
+    )
 
 
 def _diffuse(

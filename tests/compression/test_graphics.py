@@ -111,14 +111,14 @@ def test_a_sky_has_no_more_streaks_than_error_diffusion_leaves():
     sky = np.rint(sky + np.random.default_rng(0).normal(0, 0.8, sky.shape)).astype(np.uint8)
     image = np.hstack([sky, photo(300, 300), noise(300, 40)])
 
-    def streaks(result):
-        errors = (shown(result) - image)[:, :300].mean(axis=2)
+    def streaks(drawn):
+        errors = (drawn - image)[:, :300].mean(axis=2)
         along = np.lib.stride_tricks.sliding_window_view(errors, 7, 1).mean(axis=2)
         return (along[3:-3] - blurred(errors, 7)).std()
 
-    assert streaks(quantize.compress(image)) < 1.25 * streaks(
-        quantize.compress(image, dither="floyd-steinberg")
-    )
+    result = quantize.compress(image)
+    diffused = Image.fromarray(image).quantize(palette=result.to_pil()).convert("RGB")
+    assert streaks(shown(result)) < 1.1 * streaks(np.asarray(diffused, int))
 
 
 @pytest.mark.parametrize(

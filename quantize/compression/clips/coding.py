@@ -48,15 +48,14 @@ def code_frames(
     shape, loss = image.frames.shape[1:], plan.loss
     shared = max(plan.scenes, key=lambda scene: len(scene.frames)).palette
     head = encode_head(shape, shared, image.metadata, image.timing)
-    canvas, anchor = np.zeros((2, *shape), np.uint32)
+    canvas, last, anchor = np.zeros((3, *shape), np.uint32)
     still, stream = np.empty(shape, bool), _with_next(frames)
+    effort = options.effort + (image.timing is None)  # One frame can afford more.
     for scene in plan.scenes:
         palette = scene.palette
-        parser = Parser(
-            (plan.target or _exactly)(palette), loss.diffusion if loss else 0, options.effort
-        )
+        parser = Parser((plan.target or _exactly)(palette), loss.diffusion if loss else 0, effort)
         for number, (frame, delay, following) in zip(scene.frames, stream, strict=False):
-            compare.find_still(frame, anchor, loss.slack if loss else 0, still.view(np.uint8))
+            compare.find_still(frame, last, anchor, loss.slack if loss else 0, still.view(np.uint8))
             vanishing = plan.transparent and (following < VISIBLE) & (frame >= VISIBLE)
             box = (
                 bounding_box(~still | vanishing)
@@ -73,9 +72,9 @@ def code_frames(
             coded = CodedFrame(box, codes, palette, clear, delay, bool(np.any(vanishing)))
             data = head + encode_frame(coded, palette is shared, not plan.one_table)
             yield data + TRAILER * (number == plan.scenes[-1].frames[-1]), canvas
-            head = b""
+            head, last = b"", frame.copy() if coded.cleared else frame
             if coded.cleared:
-                canvas[box] = anchor[box] = 0
+                canvas[box] = last[box] = anchor[box] = 0
 
 
 def encode_gif(indexed: IndexedImage, image: Picture, options: CompressOptions) -> bytes:

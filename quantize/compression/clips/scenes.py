@@ -13,6 +13,7 @@ from quantize.compression.constraints import Constraints
 from quantize.options import CompressOptions
 from quantize.options.checks import MAX_COLORS
 from quantize.pixels import VISIBLE, among
+from quantize.threads import parallel_map
 
 _CLEAR = np.zeros(1, np.uint32)
 _JUDGED = 4096  # Colours by which a palette is judged.
@@ -107,4 +108,8 @@ def split(
         halves.append(Scene(part, palette))
     if gain < price * len(frames) / 4:
         return [scene]
-    return [one for half in halves for one in split(half, found, flats, keep, lambda_, options)]
+    alone = options.replaced(jobs=max(1, options.threads // 2))
+    parts = parallel_map(
+        lambda half: split(half, found, flats, keep, lambda_, alone), halves, options.threads
+    )
+    return parts[0] + parts[1]

@@ -27,7 +27,7 @@ from quantize.pixels import VISIBLE
 from quantize.progress import tracked
 
 _HELD_PIXELS = 24_000_000  # A clip up to this size is decoded only once.
-_LAMBDA = {False: 0.35, True: 0.45}  # Beside deflate's: for a still picture, and for an animation.
+_LAMBDA = {False: 0.35, True: 0.6}  # Beside deflate's: for a still picture, and for an animation.
 _DIFFUSION = 0.7  # The same.
 _FLATS_GIVE_WAY = 8  # From this lambda on, exact flat colours would cut too many phrases short.
 _NOISE = 3  # Levels by which video compression moves a pixel that is meant to be still.
@@ -101,7 +101,7 @@ class ClipStages:
             _DIFFUSION * parameters.diffusion,
             masking,
             found.lasting,
-            min(self._slack, round(2 * lambda_**0.5)),
+            min(self._slack, 1 + int(2.5 * lambda_**0.5)),
         )
         target = functools.partial(target_for, stats, self.constraints, parameters, options)
         if lambda_ > _FLATS_GIVE_WAY and self.image.timing:

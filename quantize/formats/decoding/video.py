@@ -32,13 +32,13 @@ class VideoDecoder(Decoder):
         self._fps: float | None = None
         self._box: Box | None = None
         with self._opened() as (container, stream):
-            if stream.codec_context.color_trc in _HDR:
+            if (codec := stream.codec_context).color_trc in _HDR:
                 raise InputError("it is HDR, which a palette cannot hold")
             self._rate = float(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
             self._seconds = float((stream.duration or 0) * stream.time_base)
             seconds = self._seconds or (container.duration or 0) / 1e6
             count = max(2, stream.frames or math.ceil(seconds * self._rate))
-            check_size(pixels := stream.width * stream.height * count, limit)
+            check_size(pixels := codec.width * codec.height * count, limit)
         self.header = Header("video", pixels, count, lossy=True)
 
     @contextlib.contextmanager
@@ -70,7 +70,7 @@ class VideoDecoder(Decoder):
 
     def _frames(self, size: tuple[int, ...], jobs: int) -> Iterator[Frame]:
         with self._opened() as (container, stream):
-            stream.thread_type, stream.thread_count = "AUTO", jobs
+            stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", jobs
             frames = self._timed(container.decode(stream))
             for frame, delay in resampled(frames, self._fps) if self._fps else frames:
                 levels = frame.to_ndarray(

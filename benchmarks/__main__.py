@@ -16,6 +16,7 @@ SUITES = (
     "speed",
     "folders",
     "palettes",
+    "defects",
     "outliers",
     "dither",
     "gif",

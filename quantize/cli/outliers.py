@@ -31,10 +31,15 @@ class _Reporter(Reporter):
             found = f"{record['flagged']:.3%} flagged in {counted(len(regions), 'region')}"
             names = f"{record['input']} -> {record['overlay']}"
             self.note(f"{names}: {found}, threshold {record['threshold']:.1f}")
-        for region in regions[:_REGIONS_SHOWN] if self.single else ():
+        for number, region in enumerate(regions[:_REGIONS_SHOWN] if self.single else (), 1):
             left, top, right, bottom = region["box"]
             area = f"{counted(region['pixels'], 'pixel')}, {right - left}x{bottom - top}"
-            self.note(f"  {region['hex']}  score {region['score']:5.1f}  {area} at {left},{top}")
+            why = f"score {region['score']:5.1f}"
+            if "nearest" in region:
+                why = f"{region['distance']:.1f} from {region['nearest']}"
+            self.note(f"  {number}. {region['hex']}  {why}  {area} at {left},{top}")
+        if self.single and len(regions) > _REGIONS_SHOWN:
+            self.note(f"  and {len(regions) - _REGIONS_SHOWN} more; --json lists them all")
 
     def totals(self) -> list[str]:
         return [f"{counted(self._flagged, 'file')} with outliers"]
@@ -56,20 +61,20 @@ class _Reporter(Reporter):
 @option(
     "--method",
     METHODS,
-    "Far from the centroid, in a tiny isolated cluster, or either. [default: both]",
+    "Far from the centroid in colour, in a tiny isolated cluster, either of those, far in "
+    "texture, or any evidence. [default: all]",
 )
 @option(
     "--threshold",
     "X",
-    "Flag scores above X. A score is the distance to the nearest cluster in that cluster's own "
-    "spreads (standard deviations), plus 3 for each RGB level over 20 by which a tiny cluster "
-    "stands apart. [default: from the data, 7 or more]",
+    "Flag scores above X. [default: from the data]",
 )
 @option(
     "--reference",
     PATH,
     "Learn what is normal from a known-good image, a folder of them or a palette.",
 )
+@option("--tolerance", "DE", "With a palette as reference: the CIEDE2000 that passes. [default: 2]")
 @option(
     "--fail-above",
     "SHARE",

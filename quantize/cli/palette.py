@@ -15,7 +15,8 @@ from quantize.cli.run import Batch, Run
 from quantize.cli.shared import option
 from quantize.cli.terminal import coloured, plain, print_line
 from quantize.errors import OptionError
-from quantize.options import PALETTE_FORMATS, PaletteOptions
+from quantize.options import PALETTE_FORMATS, STYLES, USUAL_COLOURS, PaletteOptions
+from quantize.options.checks import parse_colour
 
 _BAR = 40
 _BINARY = ("ase", "aco", "act", "png")
@@ -28,10 +29,11 @@ class _Reporter(Reporter):
     def show(self, record: Record) -> None:
         if not self.shared and (self.single or self.run.verbose or "output" not in record):
             self.swatches(
-                record["colors"], None if self.single and "pages" not in record else record["input"]
+                record, None if self.single and "pages" not in record else record["input"]
             )
 
-    def swatches(self, colours: list[Record], name: str | None) -> None:
+    def swatches(self, record: Record, name: str | None) -> None:
+        colours = record["colors"]
         if self.run.output == STREAM or self.run.as_json or (self.run.quiet and self.run.output):
             return
         if not sys.stdout.isatty():
@@ -44,12 +46,20 @@ class _Reporter(Reporter):
             bar = " " * (4 + round(_BAR * colour["share"]))
             swatch = click.style(bar, bg=tuple(colour["rgb"])) if coloured() else ""
             click.echo(f"{colour['hex']} {colour['share']:6.1%} {swatch}")
+        for role, code in record["roles"].items():
+            swatch = click.style("    ", bg=parse_colour(code)) if coloured() else ""
+            click.echo(f"{role:10} {code} {swatch}")
         if not colours:
             print_line("no visible pixels")
 
 
 @click.command(cls=shared.Command, short_help="An image's colours and their shares.")
-@shared.colours(PaletteOptions().colors)
+@shared.colours(f"up to {USUAL_COLOURS}")
+@option(
+    "--style",
+    STYLES,
+    "The colours that a person would name, or the least squared error. [default: theme, up to 16]",
+)
 @shared.KEEP
 @shared.SHARED_PALETTE
 @option("--drop-outliers", None, "Remove outlier pixels, then fit.")
@@ -108,4 +118,4 @@ def _share(run: Run, batch: Batch, reporter: _Reporter, options: PaletteOptions,
     for task in batch.tasks:
         reporter.tell(others.get(task.input) or Outcome({"input": task.input, **record}))
     if len(others) < len(batch.tasks):
-        reporter.swatches(described(found)["colors"], None)
+        reporter.swatches(record, None)

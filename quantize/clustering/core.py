@@ -1,9 +1,10 @@
-"""Weighted k-means on four-feature points: seed, train, and keep the best of the restarts."""
+"""Weighted k-means on points of four features or more: seed, train, and keep the best of the restarts."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from quantize.clustering import wide
 from quantize.clustering.grid import assign, to_planes
 from quantize.kernels import minibatch, seeding
 from quantize.kernels.nearest import FAR
@@ -34,12 +35,12 @@ _SPARE_SEEDS = 64
 
 
 class Points(NamedTuple):
-    planes: np.ndarray  # 4 x n float32, each within about 256 of zero.
+    planes: np.ndarray  # d x n float32, each within about 256 of zero.
     weights: np.ndarray  # n float32
 
 
 class Clusters(NamedTuple):
-    centroids: np.ndarray  # k x 4 float32
+    centroids: np.ndarray  # k x d float32
     n_iter: int
     stop_reason: str
 
@@ -60,7 +61,7 @@ def cluster(
     points: Points, few: Points, k: int, options: FitOptions, locked: np.ndarray | None = None
 ) -> Clusters:
     """Fit k centroids to `points`, seeded from `few`. The `locked` ones come first and stay put."""
-    locked = np.empty((0, 4), np.float32) if locked is None else locked
+    locked = np.empty((0, len(points.planes)), np.float32) if locked is None else locked
     batches = MiniBatch(points, options)
     fits = (
         batches.refine(_with_locked(_seed(few, k, options, restart), locked), len(locked))
@@ -71,8 +72,13 @@ def cluster(
     return min(fits, key=lambda fit: inertia(points, fit.centroids))
 
 
+def nearest(planes: np.ndarray, centroids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's label and squared distance."""
+    return (assign if len(planes) == minibatch.NARROW else wide.nearest)(planes, centroids)
+
+
 def inertia(points: Points, centroids: np.ndarray) -> float:
-    return float((assign(points.planes, centroids)[1] * points.weights).sum(dtype=np.float64))
+    return float((nearest(points.planes, centroids)[1] * points.weights).sum(dtype=np.float64))
 
 
 class MiniBatch:
@@ -99,9 +105,12 @@ class MiniBatch:
         def train(batches: int, iterations: int) -> int:
             pace = (_MEMORY, _OVER_RELAXATION) if batches > 1 else (0.0, 1.0)
             schedule = minibatch.Schedule(batches, iterations, self._tolerance, *pace, locked)
-            sums = np.zeros((len(seeds), minibatch.COLUMNS))
+            sums = np.zeros((len(seeds), minibatch.SUMS + seeds.shape[1]))
             progress = minibatch.Progress(centroids, labels, squares, sums, listed)
-            return minibatch.train(self._batched, schedule, progress, reason)
+            wide_points = seeds.shape[1] > minibatch.NARROW
+            return (minibatch.train_wide if wide_points else minibatch.train)(
+                self._batched, schedule, progress, reason
+            )
 
         n_iter = train(self._batches, self._iterations)
         stop_reason = STOP_REASONS[reason[0]]
@@ -113,16 +122,19 @@ class MiniBatch:
 def _batched(points: Points, batches: int) -> np.ndarray:
     count = len(points.weights)
     blocks = -(-count // (batches * minibatch.BLOCK))
-    batched = np.empty((5, batches * blocks * minibatch.BLOCK), np.float32)
+    batched = np.empty((len(points.planes) + 1, batches * blocks * minibatch.BLOCK), np.float32)
     keys, starts = np.empty(count, np.int32), np.zeros(minibatch.CURVE_CELLS, np.int32)
     minibatch.sort_into_batches(points.planes, points.weights, batches, keys, starts, batched)
     return batched
 
 
 def _seed(points: Points, k: int, options: FitOptions, restart: int) -> np.ndarray:
-    if options.init == "split" and restart == 0:
+    narrow = len(points.planes) == minibatch.NARROW
+    if options.init == "split" and restart == 0 and narrow:
         return split(points, k)
     random = np.random.default_rng([options.seed, restart])
+    if options.init == "split" and not narrow:
+        return wide.merged_seeds(*points, k, random)
     count = len(points.weights)
     if options.init == "split":  # Splitting has no chance in it, so restarts shake the weights.
         shaken = points.weights * random.lognormal(size=count).astype(np.float32)
@@ -130,9 +142,7 @@ def _seed(points: Points, k: int, options: FitOptions, restart: int) -> np.ndarr
     if options.init == "random":  # Without replacement, in proportion to weight.
         order = np.argsort(-points.weights / random.exponential(size=count))
         return points.planes[:, np.resize(order, k)].T.copy()
-    seeds, squares = np.empty((4, k), np.float32), np.full(count, 1e9, np.float32)
-    seeding.kmeans_plus_plus(points.planes, points.weights, random.random(k), squares, seeds)
-    return seeds.T.copy()
+    return wide.spread_seeds(*points, random.random(k))
 
 
 def split(points: Points, k: int) -> np.ndarray:
@@ -149,6 +159,8 @@ def split(points: Points, k: int) -> np.ndarray:
 
 def ward_merged(centroids: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
     """k centroids, by joining those that are most alike."""
+    if centroids.shape[1] > minibatch.NARROW:
+        return wide.ward_merged(centroids.astype(float), weights + 1e-20, k)
     planes = _ward(centroids, weights, k)[0]
     return np.resize(planes[:4, planes[0] < FAR / 2].T, (k, 4))
 

@@ -1,10 +1,9 @@
-"""Fits for every k up to a limit, and the one rule that picks a k from them."""
+"""Fits for every k up to a limit, and the rules that pick a k from them."""
 
 import numpy as np
 
 from quantize.clustering import core
 from quantize.clustering.core import Points
-from quantize.clustering.grid import assign
 from quantize.clustering.summary import ColourSummary
 from quantize.colour.spaces import SPACES, project
 from quantize.options import MAX_K, FitOptions, ImageOptions
@@ -18,6 +17,9 @@ _STANDOUT = 3.0
 # Halving round clusters leaves 0.8 of their inertia. Where it leaves less than this, and the bend
 # is not sharp, they are parts of a photograph's shading.
 _ROUND, _SHARP_BEND = 0.6, 1.0
+# For points: the curve is so many times steeper before an elbow than after it, and at most this
+# share of them lie within a tenth of the way from a boundary to their centroid.
+_STEEPER, _CROWDED = 1.35, 0.075
 
 
 def sample_of(colours: ColourSummary, max_k: int, options: ImageOptions) -> Points:
@@ -44,7 +46,7 @@ def fit_every_k(
     fits = [core.cluster(points, points, max_k, options).centroids]
     inertias: list[float] = []
     while True:
-        labels, squares = assign(points.planes, fits[0])
+        labels, squares = core.nearest(points.planes, fits[0])
         inertias.insert(0, float(np.dot(squares, points.weights.astype(float))))
         if len(fits[0]) == 1:
             break
@@ -54,7 +56,7 @@ def fit_every_k(
         )
     for k in range(1, max_k):
         if inertias[k] > inertias[k - 1]:  # The fit below was luckier: add a centroid to that.
-            worst = (assign(points.planes, fits[k - 1])[1] * points.weights).argmax()
+            worst = (core.nearest(points.planes, fits[k - 1])[1] * points.weights).argmax()
             fits[k] = np.vstack([fits[k - 1], points.planes[:, worst]])
             inertias[k] = min(core.inertia(points, fits[k]), inertias[k - 1])
     return fits, np.array(inertias)
@@ -82,3 +84,27 @@ def elbow(inertias: np.ndarray) -> int:
         k += 1
     shaded = left[min(2 * k, len(left)) - 1] < _ROUND * left[k - 1]
     return max(k, enough) if shaded and depths.max() < _SHARP_BEND else k
+
+
+def elbow_of_points(points: Points, fits: list[np.ndarray], inertias: np.ndarray) -> int | None:
+    """The k after which the curve, on log-log axes, flattens most, if its clusters stand apart."""
+    left = np.maximum(inertias / max(inertias[0], 1e-30), _NOTHING**3)
+    if left[-1] <= _NOTHING**3:  # There are only so many distinct points.
+        return int((left > _NOTHING**3).sum()) + 1
+    slopes = -np.diff(np.log(left)) / np.diff(np.log(np.arange(1, len(left) + 1)))
+    bends = {
+        k: slopes[k - 2] / max(slopes[k - 1 : k + 1].mean(), 1e-9) for k in range(2, len(left))
+    }
+    for k in sorted(bends, key=lambda k: -bends[k]):
+        if bends[k] > _STEEPER and _near_boundaries(points, fits[k - 1]) < _CROWDED:
+            return k
+    return None
+
+
+def _near_boundaries(points: Points, centroids: np.ndarray) -> float:
+    step = 1 + len(points.weights) // 4096
+    squares = np.square(points.planes.T[::step, None] - centroids).sum(axis=2)
+    first, second = np.argsort(squares, axis=1)[:, :2].T
+    margins = np.diff(np.sort(squares, axis=1)[:, :2])[:, 0]
+    near = margins < 0.1 * np.square(centroids[first] - centroids[second]).sum(axis=1)
+    return float(np.average(near, weights=points.weights[::step]))

@@ -29,7 +29,8 @@ def spacing(centroids: np.ndarray) -> np.ndarray:
 
 def dunn_index(centroids: np.ndarray, radius: float) -> float:
     """The least gap between centroids, over twice the greatest distance from a point to its own."""
-    gap = float(spacing(centroids).min()) if len(centroids) > 1 else 0.0
+    later = (centroids[place + 1 :] - one for place, one in enumerate(centroids[:-1]))
+    gap = min((float(np.square(gaps).sum(axis=1).min()) for gaps in later), default=0.0) ** 0.5
     return gap / (2 * radius) if radius else (np.inf if gap else 0.0)
 
 

@@ -1,4 +1,4 @@
-"""`quantize.kmeans`: the core, for any points of one to four coordinates."""
+"""`quantize.kmeans`: the core, for any points of up to 64 coordinates."""
 
 import math
 from dataclasses import dataclass
@@ -14,12 +14,15 @@ from quantize.colour.histogram import UNIFORM
 from quantize.errors import InputError, OptionError
 from quantize.kernels import points as kernels
 from quantize.kernels.histogram import Weights
+from quantize.kernels.minibatch import BLOCK, NARROW
 from quantize.kernels.nearest import CHUNK
+from quantize.lazy import lazy
 from quantize.options import KMeansOptions
 from quantize.options.base import with_options
 from quantize.threads import parallel_map, spans
 
-_SPAN = 1 << 18  # Points that one thread labels at a time.
+MOST_FEATURES = 64
+_SPAN = 1 << 20  # Values that one thread labels at a time.
 _LARGEST = 1e150  # Beyond it, squared distances overflow.
 
 
@@ -41,6 +44,16 @@ class KMeansResult:
     n_iter: int
     stop_reason: str  # "max-iter", "tolerance" or "no-change"
 
+    def predict(self, points: Any) -> np.ndarray:
+        """The nearest centroid of each point."""
+        values, known = PointSet(points).values, self.centroids
+        if values.shape[1] != known.shape[1]:
+            raise InputError(f"points must be n x {known.shape[1]}, not of shape {values.shape}")
+        parts = (values[part, None] - known for part in spans(len(values), 1 + _SPAN // known.size))
+        return np.concatenate(
+            [np.einsum("nkd,nkd->nk", gaps, gaps).argmin(axis=1) for gaps in parts]
+        ).astype(np.int32)
+
 
 class PointSet:
     """Checked points, and the way between their units and the core's."""
@@ -51,8 +64,10 @@ class PointSet:
             self.values = self.values[:, None]
         if self.values.size == 0:
             raise InputError("there are no points")
-        if self.values.ndim != 2 or self.values.shape[1] > 4:
-            raise InputError(f"points must be n x 1..4, not of shape {self.values.shape}")
+        if self.values.ndim != 2 or self.values.shape[1] > MOST_FEATURES:
+            raise InputError(
+                f"points must be n x 1..{MOST_FEATURES}, not of shape {self.values.shape}"
+            )
         lows, highs = self.values[:CHUNK].copy(), self.values[:CHUNK].copy()
         missing = kernels.find_bounds(self.values.ravel(), lows.ravel(), highs.ravel())
         bounds = np.array([lows.min(axis=0), highs.max(axis=0)])
@@ -62,7 +77,10 @@ class PointSet:
             raise InputError(f"points must be within {_LARGEST} of zero")
         reach = max(float((bounds[1] - bounds[0]).max()) / 2, 1 / _LARGEST)
         self.scale = 2.0 ** math.floor(math.log2(kernels.HALF_RANGE / reach))  # Loses no bits.
-        self._frame = kernels.Frame(bounds.mean(axis=0), np.array([self.scale]))
+        # Single precision is finest near zero, so that goes where most of the points are.
+        some = np.sort(self.values[:: 1 + len(self.values) // 255], axis=0)
+        self.features = max(self.values.shape[1], NARROW)
+        self._frame = kernels.Frame(some[len(some) // 2].copy(), np.array([self.scale]))
         self._weights, self._unit = _as_weights(weights, len(self.values))
 
     def restored(self, centroids: np.ndarray) -> np.ndarray:
@@ -76,14 +94,36 @@ class PointSet:
             if size >= count:
                 values = self.values
                 weights = self._weights if len(self._weights) else np.ones(count, np.float32)
+            elif self.features > NARROW:
+                places, weights = self._coreset(size, seed)
+                values = self.values.take(places, axis=0)
             else:
                 sampler = sampler or self._sampler(seed)
                 places, _, weights = sampler.draw(size)
                 values = self.values.take(places, axis=0)
-            planes = np.zeros((4, len(values)), np.float32)
-            kernels.normalise(values, self._frame, planes)
-            samples.append(Points(planes, weights))
+            samples.append(Points(self._planes(values), weights))
         return samples
+
+    def _planes(self, values: np.ndarray, multiple: int = 1) -> np.ndarray:
+        planes = np.zeros((self.features, len(values) + -len(values) % multiple), np.float32)
+        kernels.normalise(values, self._frame, planes)
+        return planes
+
+    @lazy
+    def _chances(self) -> np.ndarray:
+        """Far points are drawn more often, so that no small cluster is missed (Bachem et al., 2018)."""
+        count, centre = len(self.values), np.zeros((1, self.features), np.float32)
+        parts = (self._planes(self.values[part], BLOCK) for part in spans(count, 4096, BLOCK))
+        squares = np.concatenate([core.nearest(part, centre)[1] for part in parts])[:count] + 1e-30
+        weights = self._weights if len(self._weights) else 1
+        return np.asarray(weights * (squares / squares.mean(dtype=float) + 1), float)
+
+    def _coreset(self, size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        totals = np.cumsum(self._chances)
+        marks = (np.arange(size) + np.random.default_rng(seed).random(size)) * (totals[-1] / size)
+        places = np.searchsorted(totals, marks, "right").clip(0, len(totals) - 1)
+        own = self._weights[places] if len(self._weights) else 1
+        return places, (own * totals[-1] / size / self._chances[places]).astype(np.float32)
 
     def _sampler(self, seed: int) -> Sampler:
         pixels = np.empty(len(self.values), np.uint32)
@@ -96,29 +136,37 @@ class PointSet:
         labels, restored = np.empty(len(self.values), np.int32), self.restored(centroids)
 
         def measure(part: slice) -> np.ndarray:
-            values, sums = self.values[part], np.zeros((len(centroids), kernels.COLUMNS))
-            kernels.label(values, self._frame, make_grid(centroids), labels[part])
+            values, sums = (
+                self.values[part],
+                np.zeros((len(centroids), kernels.OFFSETS + restored.shape[1])),
+            )
+            if self.features > NARROW:
+                labels[part] = core.nearest(self._planes(values, BLOCK), centroids)[0][
+                    : len(values)
+                ]
+            else:
+                kernels.label(values, self._frame, make_grid(centroids), labels[part])
             kernels.measure_clusters(values, self._weights[part], labels[part], restored, sums)
             return sums
 
-        parts = np.array(parallel_map(measure, spans(len(labels), _SPAN), jobs))
+        parts = np.array(parallel_map(measure, spans(len(labels), _SPAN // self.features), jobs))
         sums, radius = parts.sum(axis=0), math.sqrt(parts[:, :, kernels.WIDEST].max())
         weights, inertia = sums[:, kernels.WEIGHT], float(sums[:, kernels.SQUARES].sum())
         # The total sum of squares follows from each cluster's, shifted to the common mean.
-        offsets, places = sums[:, : restored.shape[1]], restored - restored[weights.argmax()]
+        offsets, places = sums[:, kernels.OFFSETS :], restored - restored[weights.argmax()]
         places -= (offsets + weights[:, None] * places).sum(axis=0) / weights.sum()
         total = inertia + float((places * (2 * offsets + weights[:, None] * places)).sum())
         quality = Quality(
             inertia=inertia * self._unit,
             explained=min(1.0, max(0.0, 1 - inertia / total)) if total > 0 else 1.0,
-            dunn=dunn_index(centroids, radius * self.scale),
+            dunn=dunn_index(restored, radius),
         )
         return labels, weights, quality
 
 
 @with_options(KMeansOptions)
 def kmeans(points: Any, options: KMeansOptions) -> KMeansResult:
-    """Cluster n x 1..4 points, optionally weighted, around k centroids."""
+    """Cluster n x 1..64 points, optionally weighted, around k centroids."""
     data, k = PointSet(points, options.weights), options.k
     count = len(data.values)
     if k > count:

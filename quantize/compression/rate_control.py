@@ -32,7 +32,8 @@ _SIZE_SLACK = {1: 0.09, 2: 0.08, 3: 0.06, 4: 0.04, 5: 0.02}
 # The size and score of a photo of so many pixels follow the level closely, so its grid is finer.
 _MANY_PIXELS = 100_000
 _SMOOTH_GRID = {1: 4, 2: 4, 3: 6, 4: 8, 5: 8}
-_FINER = (-3.0, -1.5)  # Below the default the score levels off, so the grid is wide.
+# Below the default the score levels off, so the grid is wide. Only LZW gains from the first two.
+_FINER = (-6.0, -4.5, -3.0, -1.5)
 _MOST_LAMBDA = 1e5
 # The palette is the smallest whose error is within this share of lambda. In a graphic fewer
 # colours bring errors along whole lines, so it stays larger.
@@ -98,7 +99,9 @@ def search(
 
     def grid(per_level: int) -> np.ndarray:
         coarser = np.arange(math.ceil(last) * per_level + 1) / per_level
-        return np.append(_FINER if by_lambda else (), coarser)
+        return np.append(
+            _FINER[0 if options.format == "gif" else 2 :] if by_lambda else (), coarser
+        )
 
     path = Path(functools.cache(at), k_at, grid(per_level))
 

@@ -12,8 +12,8 @@ from PIL import Image
 from quantize.atomic import write_atomically
 from quantize.clustering import core
 from quantize.clustering.core import Points
-from quantize.clustering.elbow import elbow, fit_every_k, sample_of
-from quantize.clustering.grid import assign, dunn_index
+from quantize.clustering.elbow import elbow, elbow_of_points, fit_every_k, sample_of
+from quantize.clustering.grid import dunn_index
 from quantize.clustering.points import PointSet
 from quantize.clustering.summary import summarise_visible
 from quantize.elbow.plot import Fits, draw_plot, thumbnail
@@ -36,11 +36,14 @@ class Step:
 class Elbow:
     k: int
     curve: tuple[Step, ...]
+    has_elbow: bool  # If not, the points are one cloud, and k is 1.
     _fits: Fits = dataclasses.field(repr=False)
 
     def to_bytes(self, format: str = "png") -> bytes:
         """The plot, as PNG or SVG. It needs the `plot` extra."""
-        return draw_plot(self.k, [step.inertia for step in self.curve], self._fits, format)
+        return draw_plot(
+            self.k, self.has_elbow, [step.inertia for step in self.curve], self._fits, format
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(Path(path), self.to_bytes(format_named(path, PLOT_FORMATS)))
@@ -48,13 +51,13 @@ class Elbow:
 
 @with_options(ElbowOptions)
 def choose_k(image_or_points: Any, options: ElbowOptions) -> Elbow:
-    """Fit every k up to `max_k` (32) to an image's colours, or to n x 1..4 points."""
+    """Fit every k up to `max_k` (32) to an image's colours, or to n x 1..64 points."""
     with naming(image_or_points):
         return trace_curve(image_or_points, options)
 
 
 def trace_curve(source: Any, options: ElbowOptions) -> Elbow:
-    image, scale = None, 1.0
+    image, data, scale = None, None, 1.0
     max_k = telling = options.max_k
     if _is_image(source):
         picture = in_srgb(read_picture(source, options))
@@ -73,11 +76,15 @@ def trace_curve(source: Any, options: ElbowOptions) -> Elbow:
             k=len(centroids),
             inertia=float(inertia) / scale**2,
             explained=float(1 - inertia / inertias[0]) if inertias[0] else 1.0,
-            dunn=dunn_index(centroids, float(assign(points.planes, centroids)[1].max()) ** 0.5),
+            dunn=dunn_index(
+                centroids, float(core.nearest(points.planes, centroids)[1].max()) ** 0.5
+            ),
         )
         for centroids, inertia in zip(fits, inertias, strict=True)
     )
-    return Elbow(elbow(inertias[:telling]), curve, Fits(points, fits, image, options.space))
+    k = elbow_of_points(points, fits, inertias[:telling]) if data else elbow(inertias)
+    drawn = Fits(points, fits, image, options.space, data.restored if data else None)
+    return Elbow(k or 1, curve, k is not None, drawn)
 
 
 def _is_image(source: Any) -> bool:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.jit.dispatch import kernel
+from quantize.jit.dispatch import kernel, rare_kernel
 from quantize.jit.signatures import Doubles2, Floats, Floats2, Ints, Longs, Out, helper
 from quantize.jit.simd import (
     WIDTH,
+    Lanes,
     floats,
     ints,
     load,
@@ -23,13 +24,14 @@ from quantize.jit.simd import (
     store,
 )
 from quantize.kernels.colour import f32
-from quantize.kernels.nearest import FAR, Point, list_candidates, point_at, squared_distances
+from quantize.kernels.nearest import FAR, list_candidates, point_at, squared_distances
 
 BLOCK = 8 * WIDTH  # Points that share a list of candidates.
 CURVE_CELLS = 1 << 15
 AT_CAP, CONVERGED, UNCHANGED = range(3)
-# The columns of `Progress.sums`, after the four weighted coordinate sums of this batch.
-BATCH_WEIGHT, PAST_WEIGHT, EPOCH_WEIGHT, COLUMNS = range(4, 8)
+# The columns of `Progress.sums`. From SUMS on come the weighted coordinate sums of this batch.
+BATCH_WEIGHT, PAST_WEIGHT, EPOCH_WEIGHT, SUMS = range(4)
+NARROW = 4  # Points of so many features are compared with only the centroids that could win.
 
 
 class Schedule(NamedTuple):
@@ -44,10 +46,10 @@ class Schedule(NamedTuple):
 
 
 class Progress(NamedTuple):
-    centroids: Out[Floats2]  # 4 x k, padded with FAR.
+    centroids: Out[Floats2]  # d x k, padded with FAR.
     labels: Out[Ints]  # n
     squares: Out[Floats]  # n: the squared distance of each point to its centroid.
-    sums: Out[Doubles2]  # k x COLUMNS, zeroed.
+    sums: Out[Doubles2]  # k x (SUMS + d), zeroed.
     listed: Out[Ints]  # Scratch, one longer than the padded k.
 
 
@@ -69,7 +71,7 @@ def sort_into_batches(
     starts: Out[Ints],
     batched: Out[Floats2],
 ) -> None:
-    """Put points and weights into the five rows of `batched`, in Morton order within each batch.
+    """Put points and weights into the d + 1 rows of `batched`, in Morton order within each batch.
 
     A batch is a whole number of blocks, filled up with weightless repeats. `keys` (n) and `starts`
     (CURVE_CELLS, zeroed) are scratch.
@@ -94,15 +96,15 @@ def sort_into_batches(
         starts[np.uint32(keys[i])] += 1
         turn = int((rank + 0.5) * per_batch)
         place = np.uint64((rank - turn * batches) * size + turn)
-        for axis in range(4):
+        for axis in range(len(points)):
             batched[axis, place] = points[axis, i]
-        batched[4, place] = weights[i]
+        batched[len(points), place] = weights[i]
     for batch in range(batches):
         filled = (len(keys) - batch + batches - 1) // batches
         for spare in range(batch * size + filled, (batch + 1) * size):
-            for axis in range(4):
+            for axis in range(len(points)):
                 batched[axis, spare] = batched[axis, spare - 1]
-            batched[4, spare] = 0
+            batched[len(points), spare] = 0
 
 
 @helper
@@ -135,37 +137,77 @@ def _assign_block(points: Floats2, start: int, progress: Progress) -> int:
             labels = select(squares < best, label, labels)
             other_labels = select(other_squares < other_best, label, other_labels)
             best, other_best = minimum(squares, best), minimum(other_squares, other_best)
-        for place, found, distances in ((first, labels, best), (second, other_labels, other_best)):
-            changes += select(found != load(progress.labels, place), ints(1), 0)
-            store(progress.labels, place, found)
-            store(progress.squares, place, distances)
+        changes += _record(first, labels, best, progress.labels, progress.squares)
+        changes += _record(second, other_labels, other_best, progress.labels, progress.squares)
     return reduce_sum(changes)
 
 
 @helper
-def _add_up(points: Floats2, labels: Ints, sums: Doubles2, start: int, stop: int) -> None:
+def _assign_wide_block(
+    points: Floats2, start: int, centroids: Floats2, k: int, labels: Ints, squares: Floats
+) -> int:
+    """The same against every centroid, for any number of features."""
+    changes = ints(0)
+    for first in range(start, start + BLOCK, 2 * WIDTH):
+        best = other_best = floats(np.inf)
+        found = other_found = ints(0)
+        for label in range(k):
+            total = other_total = floats(0)
+            for axis in range(len(centroids)):
+                gap = load(points[axis], first) - centroids[axis, label]
+                other_gap = load(points[axis], first + WIDTH) - centroids[axis, label]
+                total, other_total = total + gap * gap, other_total + other_gap * other_gap
+            found = select(total < best, label, found)
+            other_found = select(other_total < other_best, label, other_found)
+            best, other_best = minimum(total, best), minimum(other_total, other_best)
+        changes += _record(first, found, best, labels, squares)
+        changes += _record(first + WIDTH, other_found, other_best, labels, squares)
+    return reduce_sum(changes)
+
+
+@helper
+def _record(place: int, found: Lanes, distances: Lanes, labels: Ints, squares: Floats) -> Lanes:
+    changed = select(found != load(labels, place), ints(1), 0)
+    store(labels, place, found)
+    store(squares, place, distances)
+    return changed
+
+
+@rare_kernel
+def assign_wide(
+    points: Floats2, centroids: Floats2, k: int, labels: Out[Ints], squares: Out[Floats]
+) -> None:
+    """Label a whole number of blocks."""
+    for start in range(0, len(labels), BLOCK):
+        _assign_wide_block(points, start, centroids, k, labels, squares)
+
+
+@helper
+def _add_up(
+    points: Floats2, features: int, labels: Ints, sums: Doubles2, start: int, stop: int
+) -> None:
     """Add points to their clusters, from two places in turn: neighbours wait on each other."""
     middle = (start + stop) // 2
     for offset in range(middle - start):
         for i in (np.uint64(start + offset), np.uint64(middle + offset)):
-            row, weight = sums[np.uint32(labels[i])], np.float64(points[4, i])
-            for axis in range(4):
-                row[axis] += weight * points[axis, i]
+            row, weight = sums[np.uint32(labels[i])], np.float64(points[features, i])
+            for axis in range(features):
+                row[SUMS + axis] += weight * points[axis, i]
             row[BATCH_WEIGHT] += weight
 
 
 @helper
-def update_distances(points: Floats2, centroid: Point, squares: Floats) -> None:
-    """Lower `squares` wherever a new centroid is nearer."""
+def update_distances(points: Floats2, features: int, chosen: int, squares: Floats) -> None:
+    """Lower `squares` wherever the chosen point is nearer."""
     for i in range(len(squares)):
         square = np.float32(0)
-        for axis in range(4):
-            square += (points[axis, i] - centroid[axis]) ** 2
+        for axis in range(features):
+            square += (points[axis, i] - points[axis, chosen]) ** 2
         squares[i] = min(squares[i], square)
 
 
 @helper
-def _reseed_empty_clusters(points: Floats2, progress: Progress, locked: int) -> bool:
+def _reseed_empty_clusters(points: Floats2, features: int, progress: Progress, locked: int) -> bool:
     """Move each centroid that won nothing this epoch, as a duplicate never does, to the
     worst-served point. Returns whether any moved."""
     moved = False
@@ -173,13 +215,13 @@ def _reseed_empty_clusters(points: Floats2, progress: Progress, locked: int) -> 
         if progress.sums[cluster, EPOCH_WEIGHT] == 0:
             worst, farthest = -1, np.float32(0)
             for i in range(len(progress.squares)):
-                if progress.squares[i] > farthest and points[4, i] > 0:
+                if progress.squares[i] > farthest and points[-1, i] > 0:
                     worst, farthest = i, progress.squares[i]
             if worst < 0:
                 break
-            for axis in range(4):
+            for axis in range(features):
                 progress.centroids[axis, cluster] = points[axis, worst]
-            update_distances(points, point_at(points, worst), progress.squares)
+            update_distances(points, features, worst, progress.squares)
             progress.sums[cluster, PAST_WEIGHT] = 0
             moved = True
     for cluster in range(len(progress.sums)):
@@ -199,37 +241,63 @@ def _move(
         row[PAST_WEIGHT] = row[PAST_WEIGHT] * memory + weight
         row[EPOCH_WEIGHT] += weight
         if weight > 0 and cluster >= locked:
-            for axis in range(4):
+            for axis in range(len(centroids)):
                 step = (
-                    (row[axis] - weight * centroids[axis, cluster]) * relaxation / row[PAST_WEIGHT]
+                    (row[SUMS + axis] - weight * centroids[axis, cluster])
+                    * relaxation
+                    / row[PAST_WEIGHT]
                 )
                 centroids[axis, cluster] += step
                 moves += step * step
-        for column in range(BATCH_WEIGHT + 1):
+        row[BATCH_WEIGHT] = 0
+        for column in range(SUMS, len(row)):
             row[column] = 0
     return moves / len(sums)
 
 
-@kernel
-def train(points: Floats2, schedule: Schedule, progress: Progress, reason: Out[Longs]) -> int:
+@helper
+def _train(
+    points: Floats2, features: int, schedule: Schedule, progress: Progress, reason: Longs
+) -> int:
     """Improve the centroids on batched points. Returns the iterations, and sets `reason[0]`."""
     size, changes, iteration = points.shape[1] // schedule.batches, 0, 0
     reason[0] = AT_CAP
     while iteration < schedule.iterations and reason[0] == AT_CAP:
         start = iteration % schedule.batches * size
         for block in range(start, start + size, BLOCK):
-            changes += _assign_block(points, block, progress)
-        _add_up(points, progress.labels, progress.sums, start, start + size)
+            if features == NARROW:
+                changes += _assign_block(points, block, progress)
+            else:
+                changes += _assign_wide_block(
+                    points,
+                    block,
+                    progress.centroids,
+                    len(progress.sums),
+                    progress.labels,
+                    progress.squares,
+                )
+        _add_up(points, features, progress.labels, progress.sums, start, start + size)
         memory = schedule.memory * iteration / schedule.iterations
         moves = _move(
             progress.centroids, progress.sums, memory, schedule.relaxation, schedule.locked
         )
         iteration += 1
         if iteration % schedule.batches == 0:
-            if not _reseed_empty_clusters(points, progress, schedule.locked):
+            if not _reseed_empty_clusters(points, features, progress, schedule.locked):
                 if changes == 0:
                     reason[0] = UNCHANGED
                 elif moves < schedule.tolerance:
                     reason[0] = CONVERGED
             changes = 0
     return iteration
+
+
+@kernel
+def train(points: Floats2, schedule: Schedule, progress: Progress, reason: Out[Longs]) -> int:
+    """For four features, which the compiler then knows."""
+    return _train(points, NARROW, schedule, progress, reason)
+
+
+@rare_kernel
+def train_wide(points: Floats2, schedule: Schedule, progress: Progress, reason: Out[Longs]) -> int:
+    return _train(points, len(points) - 1, schedule, progress, reason)

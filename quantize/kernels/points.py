@@ -1,4 +1,4 @@
-"""Passes over arbitrary points, n x 1..4 doubles, on their way into and out of the k-means."""
+"""Passes over arbitrary points, n x d doubles, on their way into and out of the k-means."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from quantize.kernels.nearest import CHUNK, Grid, assign_chunk
 from quantize.pixels import VISIBLE
 
 HALF_RANGE = 128  # Normalised points span no more than colours do.
-WEIGHT, SQUARES, WIDEST, COLUMNS = range(4, 8)  # After the four sums of offsets from the centroid.
+WEIGHT, SQUARES, WIDEST, OFFSETS = range(4)  # From OFFSETS on: sums of offsets from the centroid.
 
 
 class Frame(NamedTuple):
@@ -46,36 +46,39 @@ def find_bounds(values: Doubles, lows: Out[Doubles], highs: Out[Doubles]) -> int
 
 
 @helper
-def _normalise(points: Doubles2, frame: Frame, planes: Floats2) -> None:
+def _normalise(points: Doubles2, frame: Frame, planes: Floats2, start: int) -> None:
     for axis in range(points.shape[1]):
-        centre, scale = frame.centre[axis], frame.scale[0]
+        centre, scale, plane = frame.centre[axis], frame.scale[0], planes[axis, start:]
         for i in range(len(points)):
-            planes[axis, i] = (points[i, axis] - centre) * scale
+            plane[i] = (points[i, axis] - centre) * scale
 
 
 @kernel
 def normalise(points: Doubles2, frame: Frame, planes: Out[Floats2]) -> None:
     """Fill the first d rows of `planes`."""
-    _normalise(points, frame, planes)
+    for start in range(0, len(points), CHUNK):
+        _normalise(points[start : start + CHUNK], frame, planes, start)
 
 
 @kernel
 def pack(points: Doubles2, frame: Frame, chunk: Out[Floats2], pixels: Out[Pixels]) -> None:
     """Round points to visible pixels, to sample them like an image. `chunk` is zeroed scratch."""
     for start in range(0, len(points), CHUNK):
-        _normalise(points[start : start + CHUNK], frame, chunk)
+        _normalise(points[start : start + CHUNK], frame, chunk, 0)
         packed = pixels[start : start + CHUNK]
         for i in range(len(packed)):
             pixel: Whole = VISIBLE
             for axis in range(4):
-                pixel |= np.int32(min(chunk[axis, i] + f32(HALF_RANGE), f32(255))) << (8 * axis)
+                pixel |= np.int32(min(max(chunk[axis, i] + f32(HALF_RANGE), f32(0)), f32(255))) << (
+                    8 * axis
+                )
             packed[i] = pixel
 
 
 @kernel
 def label(points: Doubles2, frame: Frame, grid: Grid, labels: Out[Ints]) -> None:
     for start in range(0, len(points), CHUNK):
-        _normalise(points[start : start + CHUNK], frame, grid.chunk)
+        _normalise(points[start : start + CHUNK], frame, grid.chunk, 0)
         assign_chunk(grid, labels[start : start + CHUNK])
 
 
@@ -91,7 +94,7 @@ def measure_clusters(
         label, weight, square = np.uint64(labels[i]), weights[i] if len(weights) else 1, 0.0
         for axis in range(points.shape[1]):
             offset = points[i, axis] - centroids[label, axis]
-            sums[label, axis] += weight * offset
+            sums[label, OFFSETS + axis] += weight * offset
             square += offset * offset
         sums[label, WEIGHT] += weight
         sums[label, SQUARES] += weight * square

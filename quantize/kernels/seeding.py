@@ -193,6 +193,6 @@ def kmeans_plus_plus(
             if remaining < 0:
                 break
             chosen += 1
-        for axis in range(4):
+        for axis in range(len(points)):
             seeds[axis, number] = points[axis, chosen]
-        update_distances(points, point_at(points, chosen), squares)
+        update_distances(points, len(points), chosen, squares)

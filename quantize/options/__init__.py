@@ -34,8 +34,10 @@ OWN_FORMATS = ("png", "gif", "webp")  # That a file keeps: in place, or if it is
 FORMATS = (*OWN_FORMATS, "bmp")
 PALETTE_FORMATS = ("gpl", "ase", "aco", "act", "pal", "hex", "txt", "json", "css", "svg", "png")
 PLOT_FORMATS = ("png", "svg")
+STYLES = ("theme", "accurate")
+USUAL_COLOURS, MOST_THEME_COLOURS = 8, 16  # In a palette, and in one that is a theme by default.
 METADATA = ("keep", "strip")
-METHODS = ("distance", "cluster", "both")
+METHODS = ("distance", "cluster", "both", "texture", "all")
 
 Colour = str | Iterable[int]
 Count = int | Literal["auto"]
@@ -87,9 +89,17 @@ class ColourOptions(ImageOptions):
 
 
 class PaletteOptions(ColourOptions):
-    colors: Option[Count, Count] = Option(colour_count, default=8, kw_only=False)
+    style: Option[str, str | None] = Option(one_of(STYLES), default=None)
     drop_outliers: Option[bool, bool] = Option(bool, default=False)
     shared_palette: Option[bool, bool] = Option(bool, default=False)  # A list of images implies it.
+
+    @property
+    def count(self) -> int:
+        return self.colors if isinstance(self.colors, int) else max(USUAL_COLOURS, len(self.keep))
+
+    @property
+    def is_theme(self) -> bool:
+        return self.style == "theme" if self.style else self.count <= MOST_THEME_COLOURS
 
 
 class CompressOptions(ColourOptions):
@@ -122,7 +132,8 @@ class ReferenceOptions(ImageOptions):
     """What learning the normal colours takes."""
 
     colors: Option[Count, Count] = Option(colour_count, default=24)
-    method: Option[str, str] = Option(one_of(METHODS), default="both")
+    method: Option[str, str] = Option(one_of(METHODS), default="all")
+    tolerance: Option[float, float] = Option(number(float, 0), default=2.0)  # For a palette.
     threshold: Option[float, float | None] = Option(number(float, 0), default=None)
     hidden: Option[bool, bool] = Option(bool, default=False)  # For a folder of references.
 

@@ -17,7 +17,9 @@ from quantize.kernels import mahalanobis
 from quantize.kernels.mahalanobis import CHUNK, Model
 from quantize.kernels.modes import CELLS
 from quantize.options import ReferenceOptions
+from quantize.outliers.brand import Brand
 from quantize.outliers.modes import Cells
+from quantize.outliers.texture import Texture
 from quantize.pixels import OPAQUE
 
 _TINY_CLUSTER = 0.015  # A cluster with less of the picture may be a stain that fades into it.
@@ -35,7 +37,9 @@ class Normal:
     model: Model
     space: str
     threshold: float
-    known: Cells | None = None  # The colours of a reference picture.
+    known: Cells | None = None  # The colours of a reference picture,
+    texture: Texture | None = None  # and its neighbourhoods.
+    brand: Brand | None = None  # Or a palette.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Dask rebuilds arrays anywhere in its buffers, and kernels need them aligned."""
@@ -79,6 +83,7 @@ def from_palette(palette: np.ndarray, options: ReferenceOptions) -> Normal:
         _model(points, np.arange(count), np.full(count, True), options),
         options.space,
         _THRESHOLDS[0],
+        brand=Brand(palette | OPAQUE),
     )
 
 

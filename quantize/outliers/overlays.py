@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from quantize.outliers.regions import Region
 from quantize.pixels import OPAQUE, pack, unpack
 from quantize.threads import strips
 
 _DIMMING = 0.4
-_RING, _RING_EDGE = (255, 224, 0), (0, 0, 0)
-_MOST_RINGS = 200  # More would hide the picture. The other flagged pixels stay bright.
+_MARK, _MARK_EDGE = (255, 224, 0), (0, 0, 0)
+_MOST_MARKS = 30  # More would hide the picture. The other flagged pixels stay bright.
 _HEAT = ((0, 0, 12), (50, 20, 110), (210, 50, 60), (255, 190, 40), (255, 255, 230))
 
 
 def draw_overlay(pixels: np.ndarray, mask: np.ndarray, regions: Sequence[Region]) -> Image.Image:
-    """The picture dimmed, but for flagged pixels, with a ring around each region."""
+    """The picture dimmed, but for flagged pixels, with a numbered box around each region."""
     image = Image.new("RGB", pixels.shape[::-1])
     for rows in strips(pixels):
         part = Image.fromarray(unpack(pixels[rows]))
@@ -27,13 +27,18 @@ def draw_overlay(pixels: np.ndarray, mask: np.ndarray, regions: Sequence[Region]
         )
         np.copyto(shown, pixels[rows] | OPAQUE, where=mask[rows])
         image.paste(Image.fromarray(unpack(shown)), (0, rows.start))
-    draw, line = ImageDraw.Draw(image), max(2, round(max(image.size) / 500))
-    for region in regions[:_MOST_RINGS]:
-        left, top, right, bottom = region.box
-        for ink, grow in ((_RING_EDGE, 1), (_RING, 0)):
-            across, down = (0.2 * side + 5 * line + grow for side in (right - left, bottom - top))
-            box = (left - across, top - down, right - 1 + across, bottom - 1 + down)
-            draw.ellipse(box, outline=ink, width=line + 2 * grow)
+    draw, line = ImageDraw.Draw(image), max(1, round(max(image.size) / 500))
+    font = ImageFont.load_default(max(11, 8 * line))
+    for number, region in reversed(list(enumerate(regions[:_MOST_MARKS], 1))):
+        left, top, right, bottom = np.add(region.box, np.array([-4, -4, 3, 3]) * line).tolist()
+        for ink, grow in ((_MARK_EDGE, 1), (_MARK, 0)):
+            draw.rectangle(
+                (left - grow, top - grow, right + grow, bottom + grow),
+                outline=ink,
+                width=line + 2 * grow,
+            )
+        place = min(max(left, 1), image.width - 16 * line), max(top - 2, 9 * line + 3)
+        draw.text(place, str(number), _MARK, font, "ls", stroke_width=1, stroke_fill=_MARK_EDGE)
     return image
 
 

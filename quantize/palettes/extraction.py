@@ -17,18 +17,28 @@ from quantize.colour.spaces import SPACES
 from quantize.errors import naming
 from quantize.formats.decoding.reader import ImageLike, read_picture
 from quantize.formats.palettes.files import encode_palette
+from quantize.formats.palettes.text import as_hex
 from quantize.formats.profiles import in_srgb
 from quantize.mapping.dither import map_nearest
 from quantize.mapping.target import Target
-from quantize.options import PALETTE_FORMATS, OutlierOptions, PaletteOptions, format_named
+from quantize.options import (
+    MOST_THEME_COLOURS,
+    PALETTE_FORMATS,
+    OutlierOptions,
+    PaletteOptions,
+    format_named,
+)
 from quantize.options.base import with_options
 from quantize.outliers.detection import inspect
+from quantize.palettes.roles import roles_of
+from quantize.palettes.shades import true_colours
+from quantize.palettes.theme import fit_theme
 from quantize.pixels import OPAQUE, is_opaque, pack_colours, to_hex, unpack
 from quantize.threads import strips
 
 # By effort: a JPEG is decoded at a reduced scale that leaves this many pixels for each colour.
 _PIXELS_PER_COLOUR = {1: 1 << 10, 2: 1 << 12, 3: 1 << 13, 4: 1 << 15, 5: 1 << 40}
-_LEAST_COLOURS = 8
+_LEAST_COLOURS, _THEME_COLOURS = 8, 4  # A theme needs only as many as so few colours do.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +53,14 @@ class Palette:
     def hex(self) -> list[str]:
         return [to_hex(pixel) for pixel in pack_colours(self.colors)]
 
+    @property
+    def roles(self) -> dict[str, str]:
+        """Hex colours for `dominant`, `accent`, `background` and `text`."""
+        return {name: as_hex(colour) for name, colour in roles_of(self.colors, self.shares).items()}
+
     def to_bytes(self, format: str = "json", name: str = "Palette") -> bytes:
         kind = format_named(f"palette.{format}", PALETTE_FORMATS)
-        return encode_palette(self.colors.tolist(), self.shares.tolist(), kind, name)
+        return encode_palette(self.colors.tolist(), self.shares.tolist(), self.roles, kind, name)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it in the format that the suffix names."""
@@ -56,6 +71,8 @@ class Palette:
 @with_options(PaletteOptions)
 def extract_palette(image: ImageLike | Iterable[ImageLike], options: PaletteOptions) -> Palette:
     """The colours of an image and their shares. Several images give one shared palette."""
+    if isinstance(image, np.ndarray) and image.ndim == 2 and image.shape[1] in (3, 4):
+        image = image[None]  # A list of colours.
     if not isinstance(image, list | tuple | Iterator):
         with naming(image):
             return palette_of(read_pixels(image, options), options)
@@ -67,12 +84,12 @@ def extract_palette(image: ImageLike | Iterable[ImageLike], options: PaletteOpti
 
 
 def palette_of(pixels: np.ndarray, options: PaletteOptions) -> Palette:
-    entries = _fit(summarise_visible(pixels, options), options)
+    entries = _fit(_summary(pixels, options), options)
     return _ranked(entries, _areas(pixels, entries, options))
 
 
 def contribute(pixels: np.ndarray, options: PaletteOptions) -> Contribution:
-    return contribution(summarise_visible(pixels, options))
+    return contribution(_summary(pixels, options))
 
 
 def pooled_palette(pool: Pool, options: PaletteOptions) -> Palette:
@@ -86,22 +103,26 @@ def pooled_palette(pool: Pool, options: PaletteOptions) -> Palette:
 def read_pixels(image: Any, options: PaletteOptions) -> np.ndarray:
     """The pixels that count, in sRGB."""
     enough = None
-    if isinstance(options.colors, int) and not options.drop_outliers:
-        enough = max(options.colors, _LEAST_COLOURS) * _PIXELS_PER_COLOUR[options.effort]
+    if options.colors != "auto" and not options.drop_outliers:
+        colours = _THEME_COLOURS if options.is_theme else max(options.count, _LEAST_COLOURS)
+        enough = colours * _PIXELS_PER_COLOUR[options.effort]
     picture = in_srgb(read_picture(image, options, enough=enough))
     if not options.drop_outliers:
         return picture.pixels
-    found = inspect(picture, OutlierOptions(seed=options.seed, jobs=options.jobs))
+    found = inspect(picture, OutlierOptions(method="both", seed=options.seed, jobs=options.jobs))
     return np.where(found.mask.reshape(picture.pixels.shape), np.uint32(0), picture.pixels)
 
 
+def _summary(pixels: np.ndarray, options: PaletteOptions) -> ColourSummary:
+    return (true_colours if options.is_theme else summarise_visible)(pixels, options)
+
+
 def _fit(colours: ColourSummary, options: PaletteOptions) -> np.ndarray:
-    k = (
-        options.colors
-        if isinstance(options.colors, int)
-        else palette_size(colours, options, len(options.keep))
-    )
-    return fit_entries(colours, k, options, pack_colours(options.keep))
+    keep = pack_colours(options.keep)
+    k = palette_size(colours, options, len(keep)) if options.colors == "auto" else options.count
+    if options.is_theme and (options.style or k <= MOST_THEME_COLOURS):
+        return fit_theme(colours, k, keep, options, fill=options.colors is not None)
+    return fit_entries(colours, k, options, keep)
 
 
 def _target(entries: np.ndarray, options: PaletteOptions) -> Target:

@@ -1,3 +1,4 @@
+import gc
 import io
 import shutil
 import subprocess
@@ -161,11 +162,12 @@ def test_memory_does_not_follow_the_length(monkeypatch, tmp_path):
     monkeypatch.setattr("quantize.compression.clips.stages._HELD_PIXELS", 0)
     path, peaks = write(tmp_path / "a.png", encoded(screenshot(500, 400))), []
     for count in (10, 10, 100):
+        gc.collect()
         tracemalloc.start()
-        quantize.compress([path] * count, fps=10).to_bytes()
+        quantize.compress([path] * count, fps=10, jobs=1).to_bytes()
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] < 1.3 * peaks[1]
+    assert peaks[2] - peaks[1] < 0.05 * 90 * 500 * 400 * 4
 
 
 def test_each_pass_tells_its_progress(monkeypatch):

@@ -22,7 +22,8 @@ def test_the_plainest_pictures():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_shares(seed):
+@pytest.mark.parametrize("style", ["theme", "accurate"])
+def test_shares(seed, style):
     colours, shares = (
         np.array([[240, 240, 235], [20, 60, 160], [220, 30, 40], [30, 170, 60]]),
         [0.6, 0.3, 0.06, 0.04],
@@ -31,7 +32,7 @@ def test_shares(seed):
         200, 200, 3
     )
     image = np.rint(plain + np.random.default_rng(seed).normal(0, 2, plain.shape)).astype(np.uint8)
-    palette = quantize.extract_palette(image, colors="auto")
+    palette = quantize.extract_palette(image, colors="auto", style=style)
     np.testing.assert_allclose(palette.colors, colours, atol=1)
     np.testing.assert_allclose(palette.shares, shares, atol=0.001)
     assert palette.shares.sum() == pytest.approx(1)
@@ -103,7 +104,7 @@ def test_two_entries_keep_the_tone(level):
 def test_flat_colours_are_exact_and_shares_are_counts():
     image = photo(200, 200)
     image[:50], image[50:70] = (17, 99, 201), (20, 103, 198)
-    palette = quantize.extract_palette(image)
+    palette = quantize.extract_palette(image, style="accurate")
     assert {"#1163c9", "#1467c6"} < set(palette.hex)
     counts = np.bincount(squared_distances(image.reshape(-1, 3), palette.colors).argmin(axis=1))
     np.testing.assert_allclose(palette.shares, counts / counts.sum(), atol=1e-3)

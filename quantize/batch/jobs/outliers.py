@@ -49,7 +49,8 @@ class OutlierJob(Job[OutlierOptions]):
         if self.policy.preview:
             outcome.previews = [thumbnail(overlay, self.policy.preview)]
         regions = [
-            {**dataclasses.asdict(region), "score": round(region.score, 2)}
+            {key: value for key, value in dataclasses.asdict(region).items() if value is not None}
+            | {"score": round(region.score, 2)}
             for region in found.regions
         ]
         return {

@@ -13,7 +13,8 @@ from quantize.palettes.extraction import Palette, contribute, palette_of, read_p
 
 
 def described(palette: Palette) -> dict[str, Any]:
-    return {"colors": as_records(palette.colors.tolist(), palette.shares.tolist())}
+    colours = as_records(palette.colors.tolist(), palette.shares.tolist())
+    return {"colors": colours, "roles": palette.roles}
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ class ClipStages:
             _DIFFUSION * parameters.diffusion,
             masking,
             found.lasting,
-            min(self._slack, 1 + int(2.5 * lambda_**0.5)),
+            min(self._slack, int(0.6 + 3 * lambda_**0.5)),
         )
         target = functools.partial(target_for, stats, self.constraints, parameters, options)
         if lambda_ > _FLATS_GIVE_WAY and self.image.timing:

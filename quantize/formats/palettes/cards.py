@@ -1,7 +1,8 @@
 """A palette as a picture: swatches labelled with their hex values and shares."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
@@ -13,41 +14,53 @@ _SIDE, _FONT_SIZE = 120, 18
 _BASELINES = (84, 106)
 
 
-def _size(count: int) -> tuple[int, int]:
-    columns = max(1, min(count, 8 if count <= 64 else 16))
-    return columns * _SIDE, max(1, -(-count // columns)) * _SIDE
+class _Swatch(NamedTuple):
+    x: int
+    y: int
+    fill: str
+    ink: str
+    lines: dict[int, str]  # By their height.
 
 
-def _swatches(
-    colours: Sequence[Rgb], shares: Sequence[float]
-) -> Iterator[tuple[int, int, str, str, dict[int, str]]]:
-    """Each one's corner, fill, ink, and lines of text by their height."""
-    columns = _size(len(colours))[0] // _SIDE
-    for place, (colour, share) in enumerate(zip(colours, shares, strict=True)):
+def _layout(
+    colours: Sequence[Rgb], shares: Sequence[float], roles: dict[str, str]
+) -> tuple[tuple[int, int], list[_Swatch]]:
+    """The card's size and its swatches. The roles start a row of their own."""
+    columns = max(1, min(len(colours), 8 if len(colours) <= 64 else 16))
+    labelled = dict(enumerate(zip(map(as_hex, colours), map("{:.1%}".format, shares), strict=True)))
+    labelled |= enumerate(
+        ((fill, name) for name, fill in roles.items()), -(-len(colours) // columns) * columns
+    )
+    swatches = []
+    for place, (fill, label) in labelled.items():
         x, y = place % columns * _SIDE, place // columns * _SIDE
-        light = 0.3 * colour[0] + 0.6 * colour[1] + 0.1 * colour[2] > 125
-        lines = {y + _BASELINES[0]: as_hex(colour), y + _BASELINES[1]: f"{share:.1%}"}
-        yield x, y, as_hex(colour), "black" if light else "white", lines
+        red, green, blue = bytes.fromhex(fill[1:])
+        ink = "black" if 0.3 * red + 0.6 * green + 0.1 * blue > 125 else "white"
+        swatches.append(
+            _Swatch(x, y, fill, ink, {y + _BASELINES[0]: fill, y + _BASELINES[1]: label})
+        )
+    return (columns * _SIDE, (max(labelled, default=0) // columns + 1) * _SIDE), swatches
 
 
-def write_svg(colours: Sequence[Rgb], shares: Sequence[float]) -> str:
-    width, height = _size(len(colours))
+def write_svg(colours: Sequence[Rgb], shares: Sequence[float], roles: dict[str, str]) -> str:
+    (width, height), swatches = _layout(colours, shares, roles)
     rows = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="{_FONT_SIZE}" '
         'text-anchor="middle">'
     ]
-    for x, y, fill, ink, lines in _swatches(colours, shares):
+    for x, y, fill, ink, lines in swatches:
         rows.append(f'<rect x="{x}" y="{y}" width="{_SIDE}" height="{_SIDE}" fill="{fill}"/>')
         for baseline, text in lines.items():
             rows.append(f'<text x="{x + _SIDE // 2}" y="{baseline}" fill="{ink}">{text}</text>')
     return "\n".join([*rows, "</svg>", ""])
 
 
-def write_png(colours: Sequence[Rgb], shares: Sequence[float]) -> bytes:
-    card = Image.new("RGBA", _size(len(colours)))
+def write_png(colours: Sequence[Rgb], shares: Sequence[float], roles: dict[str, str]) -> bytes:
+    size, swatches = _layout(colours, shares, roles)
+    card = Image.new("RGBA", size)
     draw, font = ImageDraw.Draw(card), ImageFont.load_default(_FONT_SIZE)
-    for x, y, fill, ink, lines in _swatches(colours, shares):
+    for x, y, fill, ink, lines in swatches:
         draw.rectangle((x, y, x + _SIDE - 1, y + _SIDE - 1), fill)
         for baseline, text in lines.items():
             draw.text((x + _SIDE // 2, baseline), text, ink, font, anchor="ms")

@@ -7,18 +7,25 @@ from quantize.formats.palettes.text import Rgba, as_hex, hex_colour
 from quantize.options.checks import Rgb
 
 _NO_COLOURS = ("transparent", "currentcolor")
+# After this comment, these are no entries of the palette.
+_ROLES_COMMENT = " Roles, not entries "
+_ROLES = ("--color-dominant", "--color-accent", "--color-background", "--color-text")
 
 
 def read_css(text: str) -> list[Rgba]:
     """Every declaration whose whole value is a colour, at any depth."""
     import tinycss2
 
-    colours = []
+    colours, roles = [], set[str]()
     try:
         waiting = tinycss2.parse_blocks_contents(text)[::-1]
         while waiting:
             node = waiting.pop()
-            if node.type == "declaration":
+            if node.type == "comment" and node.value == _ROLES_COMMENT:
+                roles = set(_ROLES)
+            elif node.type == "declaration" and node.name in roles:
+                roles.remove(node.name)
+            elif node.type == "declaration":
                 colours.append(_colour([part for part in node.value if part.type != "comment"]))
             elif getattr(node, "content", None):
                 waiting += tinycss2.parse_blocks_contents(node.content)[::-1]
@@ -42,6 +49,8 @@ def _colour(tokens: list[Any]) -> Rgba | None:
     return tuple(int(255 * level + 0.5 + 1e-9) for level in levels)
 
 
-def write_css(colours: Sequence[Rgb]) -> str:
+def write_css(colours: Sequence[Rgb], roles: dict[str, str]) -> str:
     rows = [f"  --color-{number}: {as_hex(colour)};\n" for number, colour in enumerate(colours, 1)]
+    rows += [f"  /*{_ROLES_COMMENT}*/\n"] * bool(roles)
+    rows += [f"  --color-{name}: {colour};\n" for name, colour in roles.items()]
     return ":root {\n" + "".join(rows) + "}\n"

@@ -39,6 +39,8 @@ def is_palette(source: Any) -> bool:
     """As opposed to an image or several: a palette file, a `Palette`, or a list of colours."""
     if isinstance(source, list | tuple) and source:
         return isinstance(source[0], list | tuple) or str(source[0]).startswith("#")
+    if isinstance(source, np.ndarray):
+        return source.ndim == 2 and source.shape[1] in (3, 4)
     return _is_palette_file(source) or hasattr(source, "shares")
 
 
@@ -92,7 +94,9 @@ def _of_image(source: Any, options: ImageOptions) -> list[Rgba]:
     return [tuple(colour.tobytes()) for colour in counted[0]]
 
 
-def encode_palette(colours: Sequence[Rgb], shares: Sequence[float], kind: str, name: str) -> bytes:
+def encode_palette(
+    colours: Sequence[Rgb], shares: Sequence[float], roles: dict[str, str], kind: str, name: str
+) -> bytes:
     """`kind` is one of `options.PALETTE_FORMATS`."""
     writers: dict[str, Callable[[], str | bytes]] = {
         "gpl": lambda: text.write_gpl(colours, name),
@@ -102,10 +106,10 @@ def encode_palette(colours: Sequence[Rgb], shares: Sequence[float], kind: str, n
         "pal": lambda: text.write_pal(colours),
         "hex": lambda: text.write_hex(colours),
         "txt": lambda: text.write_txt(colours),
-        "json": lambda: text.write_json(colours, shares),
-        "css": lambda: css.write_css(colours),
-        "svg": lambda: cards.write_svg(colours, shares),
-        "png": lambda: cards.write_png(colours, shares),
+        "json": lambda: text.write_json(colours, shares, roles),
+        "css": lambda: css.write_css(colours, roles),
+        "svg": lambda: cards.write_svg(colours, shares, roles),
+        "png": lambda: cards.write_png(colours, shares, roles),
     }
     content = writers[kind]()
     return content.encode(errors="replace") if isinstance(content, str) else content

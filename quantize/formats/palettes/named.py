@@ -1,4 +1,4 @@
-"""Palettes that have names. Those of e-paper panels are in the order of their drivers' codes."""
+"""Palettes that have names."""
 
 import itertools
 

@@ -149,6 +149,6 @@ def read_json(text: str) -> list[Rgba]:
     return read_list(content.values() if isinstance(content, dict) else content)
 
 
-def write_json(colours: Sequence[Rgb], shares: Sequence[float]) -> str:
+def write_json(colours: Sequence[Rgb], shares: Sequence[float], roles: dict[str, str]) -> str:
     rows = ",\n".join(f"  {json.dumps(record)}" for record in as_records(colours, shares))
-    return f'{{"colors": [\n{rows}\n]}}\n'
+    return f'{{"colors": [\n{rows}\n], "roles": {json.dumps(roles)}}}\n'

@@ -51,7 +51,7 @@ def _write(path: Path, data: bytes, last_check: Callable[[], None] | None) -> No
 
 def _replace(path: Path, data: bytes, last_check: Callable[[], None] | None) -> None:
     if last_check:
-        _refuse_protected(path)
+        check_replaceable(path)
     elif not path.parent.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".quantize-{os.urandom(8).hex()}.part")
@@ -79,7 +79,7 @@ def _replace(path: Path, data: bytes, last_check: Callable[[], None] | None) -> 
         _unfinished.discard(partial)
 
 
-def _refuse_protected(path: Path) -> None:
+def check_replaceable(path: Path) -> None:
     status = path.stat()
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise AccessError("it is read-only")

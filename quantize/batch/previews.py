@@ -1,14 +1,19 @@
 """The small pictures of a report, as WebP."""
 
 import io
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from quantize.compression.candidate import Candidate
+from quantize.compression.clips.survey import block_errors
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
-from quantize.pixels import unpack
+from quantize.kernels.frames import SHIFT
+from quantize.pixels import VISIBLE, unpack
+
+_CROP = 256
 
 
 def thumbnail(picture: np.ndarray | Image.Image, side: int) -> bytes:
@@ -17,28 +22,43 @@ def thumbnail(picture: np.ndarray | Image.Image, side: int) -> bytes:
     return _webp(image, quality=85)
 
 
-def before_and_after(picture: Picture, result: Candidate, side: int) -> list[bytes]:
-    """The middle of each, pixel for pixel and without loss: shrinking would hide the difference."""
-    if picture.frames.shape != result.image.frames.shape:
+def before_and_after(
+    picture: Picture, result: Candidate, side: int
+) -> tuple[list[bytes], dict[str, Any]]:
+    """The place of greatest error in each, pixel for pixel and without loss, and then an overview.
+    Also where that place is."""
+    if picture.timing or picture.frames.shape != result.image.frames.shape:
         picture = result.image
-    box = tuple(
-        slice(max(0, length - side) // 2, (length + side) // 2)
-        for length in picture.frames.shape[1:]
-    )
     palette, frames = result.indexed
-    sides = (
-        (picture.frames[0][box], profile_of(picture.appearance)),
-        (palette[frames[0][box]], profile_of(result.image.appearance)),
+    worst = -1.0
+    for number, ((old, _), indices) in enumerate(zip(picture.shown(), frames, strict=True)):
+        new = palette[indices]
+        errors = block_errors(old * (old >= VISIBLE), new * (new >= VISIBLE))
+        if errors.max() > worst:
+            worst, found = errors.max(), (number, old, new, errors)
+    number, old, new, errors = found
+    middle = (np.array(np.unravel_index(errors.argmax(), errors.shape)) * 2 + 1) << SHIFT - 1
+    size = np.minimum(old.shape, min(side, _CROP))
+    (top, left), (bottom, right) = (
+        (corner := np.clip(middle - size // 2, 0, old.shape - size)).tolist(),
+        (corner + size).tolist(),
     )
-    return [
+    crops = [
         _webp(
-            Image.fromarray(unpack(np.ascontiguousarray(pixels))),
+            Image.fromarray(unpack(pixels[top:bottom, left:right].copy())),
             lossless=True,
             quality=20,
-            icc_profile=icc or b"",
+            icc_profile=profile_of(whose.appearance) or b"",
         )
-        for pixels, icc in sides
+        for pixels, whose in ((old, picture), (new, result.image))
     ]
+    spot = {
+        "box": [left, top, right, bottom],
+        "size": old.shape[::-1],
+        "frame": number + 1,
+        "frames": len(frames),
+    }
+    return [*crops, thumbnail(new, side // 2)], spot
 
 
 def _webp(image: Image.Image, **settings: object) -> bytes:

@@ -40,7 +40,7 @@ def _version(status: os.stat_result) -> tuple[int, ...]:
 
 def verify(
     data: bytes, picture: Picture, indexed: IndexedImage | None, options: ImageOptions
-) -> None:
+) -> Picture:
     """Decode new bytes again. They have to show `indexed`, or else `picture`, and have the size,
     frames and timing of its source, and any metadata that it still has."""
     assert picture.source is not None
@@ -60,6 +60,7 @@ def verify(
     for name, holds in checks.items():
         if not holds():
             raise OutputError(f"the result would not keep its {name}, so it is not used")
+    return again
 
 
 def _same_timing(new: Timing | None, old: Timing | None) -> bool:

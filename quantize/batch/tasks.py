@@ -106,6 +106,7 @@ class Outcome:
     files: list[tuple[str, bytes]] = field(default_factory=list)  # Waiting to be written.
     stream: bytes = b""  # For standard output.
     previews: list[bytes] = field(default_factory=list)  # WebP pictures for the report.
+    spot: dict[str, Any] | None = None  # Where in the picture those are from.
     parts: list[Any] = field(default_factory=list)  # For a shared palette.
 
 

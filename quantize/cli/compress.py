@@ -6,17 +6,19 @@ from typing import Any
 
 import click
 
-from quantize.batch.tasks import STREAM, Place, Task
+from quantize.batch.tasks import STREAM, SUFFIXES, Place, Task
 from quantize.cli import shared
 from quantize.cli.reporter import Record, Reporter, Verbosity
 from quantize.cli.run import Run
 from quantize.cli.shared import PATH, option
-from quantize.cli.terminal import change, counted, print_error, size
+from quantize.cli.terminal import change, counted, print_error, print_line, size
 from quantize.errors import OptionError
 from quantize.options import DITHERS, FORMATS, METADATA, CompressOptions, is_path
-from quantize.options.checks import MAX_COLORS
+from quantize.options.checks import MAX_COLORS, parse_share
 
 _MARK = "-quantized"
+_CHANGES = 3
+_FOR_A_JPEG = "; -k makes a posterised picture, and a JPEG tool such as jpegtran saves bytes"
 _POOR = 50  # A score under this is warned of.
 
 
@@ -47,9 +49,9 @@ class _Reporter(Reporter):
             return
         names = " -> ".join(dict.fromkeys(filter(None, (record["input"], record["output"]))))
         if record["status"] == "kept":
-            self.note(
-                f"{names}: kept the original ({size(record['bytes_in'])}), as {record['reason']}"
-            )
+            hint = _FOR_A_JPEG * record["input"].lower().endswith(SUFFIXES["jpeg"])
+            kept = f"kept the original ({size(record['bytes_in'])})"
+            self.note(f"{names}: {kept}, as {record['reason']}{hint}")
             return
         what = counted(record["colors"], "colour") if record["colors"] else "no loss"
         facts = [change(record["bytes_in"], record["bytes_out"]), what]
@@ -68,6 +70,22 @@ class _Reporter(Reporter):
         return lines + [f"{counted(self._short, 'file')} short of the quality target"] * bool(
             self._short
         )
+
+
+class _CheckReporter(_Reporter):
+    def show(self, record: Record) -> None:
+        if record["status"] == "ok":
+            sizes = change(record["bytes_in"], record["bytes_out"])
+            print_line(f"{record['input']}: would go {sizes}")
+        elif self.run.verbose:
+            super().show(record)
+
+    def summary(self) -> list[str]:
+        return [f"{counted(self._counts['ok'], 'file')} of {self._counts.total():,} to compress"]
+
+    @property
+    def exit_code(self) -> int:
+        return super().exit_code or (_CHANGES if self._counts["ok"] else 0)
 
 
 @click.command(cls=shared.Command, short_help="Rebuild images from a k-colour palette.")
@@ -102,19 +120,32 @@ class _Reporter(Reporter):
 )
 @option("--metadata", METADATA, "EXIF, GPS, XMP and text. [default: strip; in place, keep]")
 @option("--in-place", None, "Replace each file by a smaller one of the same format.")
+@option("--check", None, "Write nothing, list what --in-place would change, and exit 3 if any.")
+@option(
+    "--min-saving",
+    "SHARE",
+    "In place, leave a file that would shrink by less. [default: 5%]",
+    type=parse_share,
+    default="5%",
+)
 @shared.FOLDERS
 @shared.common(
     CompressOptions, f"A file, - for standard output, or a folder. [default: NAME{_MARK}]"
 )
-def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
+def compress(
+    in_place: bool, check: bool, min_saving: float, shared_palette: bool, **given: Any
+) -> int:
     """Rebuild images from a k-colour palette.
 
     An INPUT is a file, a folder, or - for standard input. Where the result would not be smaller,
     the original is kept.
     """
     options = shared.take(CompressOptions, given)
+    in_place = in_place or check
     if in_place and (given["output"] is not None or STREAM in given["inputs"]):
-        raise OptionError("--in-place replaces files: it goes with neither -o nor standard input")
+        raise OptionError(
+            f"{'--check' if check else '--in-place'} goes with neither -o nor standard input"
+        )
     if in_place and options.fps is not None:
         raise OptionError("--fps changes the timing, so it needs a new file, not --in-place")
     if shared_palette and options.palette is not None:
@@ -134,13 +165,12 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
             run,
             options.replaced(colors=options.colors or MAX_COLORS) if shared_palette else options,
         )
-    reporter = _Reporter(run.verbosity)
+    reporter = (_CheckReporter if check else _Reporter)(run.verbosity)
 
     with run.started(reporter, folder_mark=None if in_place else _MARK, file_mark=_MARK) as batch:
         from quantize.batch.jobs.compress import (
             CompressJob,
             CompressSurvey,
-            InPlaceJob,
             with_palette,
         )
 
@@ -149,7 +179,11 @@ def compress(in_place: bool, shared_palette: bool, **given: Any) -> int:
             if shared_palette and not run.dry_run
             else None
         )
-        job = (InPlaceJob if in_place else CompressJob)(with_palette(options, pool), run.policy())
+        job = CompressJob(with_palette(options, pool), run.policy())
+        if in_place:
+            from quantize.batch.jobs.in_place import InPlaceJob
+
+            job = InPlaceJob(job.options, job.policy, min_saving, check)
         batch.work(job, namesakes=True)
     return reporter.exit_code
 

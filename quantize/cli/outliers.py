@@ -24,6 +24,8 @@ class _Reporter(Reporter):
     def add(self, record: Record) -> None:
         self._flagged += record["flagged"] > 0
         self._above += record["flagged"] > self.limit
+        if self.limit < 1:
+            record["above_limit"] = record["flagged"] > self.limit
 
     def show(self, record: Record) -> None:
         regions = record["regions"]

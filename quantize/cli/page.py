@@ -26,6 +26,7 @@ class Page:
             for key, value in outcome.record.items()
         }
         row.pop("pages", None)
+        row["spot"] = outcome.spot
         if "regions" in row:
             row["found"], row["regions"] = len(row["regions"]), row["regions"][:_LISTED]
         # A clean file's overlay shows nothing, so it leaves half of the room to the others.

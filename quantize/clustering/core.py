@@ -1,4 +1,4 @@
-"""Weighted k-means on points of four features or more: seed, train, and keep the best of the restarts."""
+"""Weighted k-means on four features or more: seed, train, and keep the best restart."""
 
 from typing import NamedTuple
 

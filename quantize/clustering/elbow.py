@@ -20,6 +20,7 @@ _ROUND, _SHARP_BEND = 0.6, 1.0
 # For points: the curve is so many times steeper before an elbow than after it, and at most this
 # share of them lie within a tenth of the way from a boundary to their centroid.
 _STEEPER, _CROWDED = 1.35, 0.075
+_CHANCE = 30  # A step that gains less than the inertia of so many points may be chance.
 
 
 def sample_of(colours: ColourSummary, max_k: int, options: ImageOptions) -> Points:
@@ -96,7 +97,8 @@ def elbow_of_points(points: Points, fits: list[np.ndarray], inertias: np.ndarray
         k: slopes[k - 2] / max(slopes[k - 1 : k + 1].mean(), 1e-9) for k in range(2, len(left))
     }
     for k in sorted(bends, key=lambda k: -bends[k]):
-        if bends[k] > _STEEPER and _near_boundaries(points, fits[k - 1]) < _CROWDED:
+        telling = 1 - left[k - 1] / left[k - 2] > min(0.1, _CHANCE / len(points.weights))
+        if telling and bends[k] > _STEEPER and _near_boundaries(points, fits[k - 1]) < _CROWDED:
             return k
     return None
 

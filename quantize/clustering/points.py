@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from quantize import notebook
 from quantize.clustering import core
 from quantize.clustering.core import Points
 from quantize.clustering.grid import dunn_index, make_grid
@@ -43,6 +44,15 @@ class KMeansResult:
     dunn: float
     n_iter: int
     stop_reason: str  # "max-iter", "tolerance" or "no-change"
+
+    def _repr_html_(self) -> str:
+        sizes, features = (
+            np.bincount(self.labels, minlength=len(self.centroids)),
+            self.centroids.shape[1],
+        )
+        head = ["cluster", "points", *(f"feature {number + 1}" for number in range(features))]
+        rows = np.column_stack([np.arange(len(sizes)), sizes, self.centroids])
+        return notebook.table(f"{self.explained:.1%} of the variance explained", head, rows)
 
     def predict(self, points: Any) -> np.ndarray:
         """The nearest centroid of each point."""
@@ -111,7 +121,7 @@ class PointSet:
 
     @lazy
     def _chances(self) -> np.ndarray:
-        """Far points are drawn more often, so that no small cluster is missed (Bachem et al., 2018)."""
+        """Far points are drawn more often, lest a small cluster be missed (Bachem et al., 2018)."""
         count, centre = len(self.values), np.zeros((1, self.features), np.float32)
         parts = (self._planes(self.values[part], BLOCK) for part in spans(count, 4096, BLOCK))
         squares = np.concatenate([core.nearest(part, centre)[1] for part in parts])[:count] + 1e-30
@@ -131,8 +141,10 @@ class PointSet:
         weights = Weights(self._weights[None], 0) if len(self._weights) else UNIFORM
         return Sampler(pixels[None], weights, seed)
 
-    def label(self, centroids: np.ndarray, jobs: int) -> tuple[np.ndarray, np.ndarray, Quality]:
-        """Every point's nearest centroid, each cluster's weight, and the quality of the whole."""
+    def label(
+        self, centroids: np.ndarray, jobs: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Quality]:
+        """The centroids in the points' units, the labels, the weights of clusters, the quality."""
         labels, restored = np.empty(len(self.values), np.int32), self.restored(centroids)
 
         def measure(part: slice) -> np.ndarray:
@@ -156,12 +168,17 @@ class PointSet:
         offsets, places = sums[:, kernels.OFFSETS :], restored - restored[weights.argmax()]
         places -= (offsets + weights[:, None] * places).sum(axis=0) / weights.sum()
         total = inertia + float((places * (2 * offsets + weights[:, None] * places)).sum())
+        # A centroid that is its points' mean but for single precision becomes that mean.
+        shifts = offsets / np.maximum(weights, 1e-300)[:, None]
+        shifts *= np.abs(shifts) < 2e-7 * np.abs(restored - self._frame.centre)
+        gain = float(weights @ np.square(shifts).sum(axis=1))
+        inertia = inertia - gain if gain < (1 - 1e-12) * inertia else 0.0
         quality = Quality(
             inertia=inertia * self._unit,
             explained=min(1.0, max(0.0, 1 - inertia / total)) if total > 0 else 1.0,
             dunn=dunn_index(restored, radius),
         )
-        return labels, weights, quality
+        return restored + shifts, labels, weights, quality
 
 
 @with_options(KMeansOptions)
@@ -175,12 +192,12 @@ def kmeans(points: Any, options: KMeansOptions) -> KMeansResult:
     while True:
         many, few = data.samples([size, core.seeding_size(k, options)], options.seed)
         fit = core.cluster(many, few, k, options)
-        labels, totals, quality = data.label(fit.centroids, options.threads)
+        centroids, labels, totals, quality = data.label(fit.centroids, options.threads)
         if totals.all() or size >= count:
             break
         size = count  # The sample had fewer than k distinct points.
     return KMeansResult(
-        centroids=data.restored(fit.centroids),
+        centroids=centroids,
         labels=labels,
         n_iter=fit.n_iter,
         stop_reason=fit.stop_reason,

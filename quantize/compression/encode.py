@@ -15,12 +15,8 @@ _SMALL_PROFILE = 1024  # Up to this a profile stays as it came.
 
 
 def encode(remapped: Remapped, image: Picture, options: CompressOptions) -> bytes:
-    """`image` gives all but the pixels."""
+    """`image` gives all but the pixels. A GIF is coded as it is remapped, in `clips`."""
     indexed = remapped.indexed
-    if options.format == "gif":
-        from quantize.compression.clips.coding import encode_gif
-
-        return encode_gif(indexed, image, options)
     if options.format == "bmp":
         return encode_bmp(indexed, image.appearance)
     image = with_compact_profile(image, options)

@@ -2,10 +2,14 @@
 
 from quantize.compression.candidate import Candidate
 from quantize.compression.encode import deflating_for, with_compact_profile
+from quantize.compression.prepare import prepare
+from quantize.compression.stages import stages_of
 from quantize.formats.encoding.png import encode_direct_png
 from quantize.formats.encoding.png_layout import direct_layout, ranked
 from quantize.formats.encoding.png_stream import PAETH, SUB, UP
 from quantize.formats.encoding.webp import encode_webp
+from quantize.formats.picture import Picture
+from quantize.options import CompressOptions
 
 # How many times smaller than a quick trial of PNG the real file may come out.
 _HEADROOM = {"png": 1.6, "webp": 3.5}
@@ -25,3 +29,26 @@ def lossless_under(size: int, result: Candidate) -> bytes | None:
     else:
         data = encode_direct_png(image, deflating_for(options))
     return data if len(data) < size else None
+
+
+def repacked(picture: Picture, options: CompressOptions) -> bytes | None:
+    """A PNG or a GIF packed again without loss. The bytes depend on its pixels and metadata alone,
+    so to do that twice gains nothing."""
+    assert picture.source
+    kind = picture.source.header.format
+    if kind not in ("png", "gif") or picture.residual is not None or options.palette is not None:
+        return None
+    plain = CompressOptions(
+        format=kind,
+        quality=100,
+        metadata=options.metadata,
+        effort=options.effort,
+        jobs=options.jobs,
+    )
+    if (image := prepare(picture, plain)).frames is not picture.frames:
+        return None
+    if exact := stages_of(image, plain).exact():
+        return exact.data
+    if kind == "gif" or image.timing:
+        return None
+    return encode_direct_png(with_compact_profile(image, plain), deflating_for(plain))

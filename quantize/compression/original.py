@@ -18,6 +18,7 @@ from quantize.pixels import OPAQUE, VISIBLE
 LEAST_SCORE_IN_PLACE = 70  # Unless the options ask for some loss.
 _WORTH_A_TRIAL = 0.45  # From this share of the source, packing that better may beat a result.
 _ROW_STEP = 32
+_INDEXED = "it is a palette image already"
 
 
 class Kept(NamedTuple):
@@ -25,15 +26,21 @@ class Kept(NamedTuple):
 
     reason: str
     repacked: bytes | None = None  # A file of them in the result's format, if it is to be used.
+    untouched: bool = False  # Whether they may not even be packed again.
 
 
 def why_keep(
-    picture: Picture, options: CompressOptions, result: Candidate | None, *, in_place: bool = False
+    picture: Picture,
+    options: CompressOptions,
+    result: Candidate | None,
+    *,
+    in_place: bool = False,
+    min_saving: float = 0,
 ) -> Kept | None:
     """Without a result, it gives what holds whatever the result, which saves the work."""
     source = picture.source
     if in_place and source and (reason := _why_leave(picture, source, options)):
-        return Kept(reason)
+        return Kept(reason, untouched=reason != _INDEXED)
     if result is None:
         return None
     if options.min_quality is not None and result.score < options.min_quality:
@@ -49,6 +56,8 @@ def why_keep(
                 size = len(original_bytes(source, options))
         if len(result.data) >= size > 0:
             return Kept(f"the result would not be smaller ({len(result.data):,} bytes)")
+        if size * (1 - min_saving) < len(result.data) < size <= (options.max_size or size):
+            return Kept(f"the result would save under {100 * min_saving:g}%")
     if in_place and not _asks_for_loss(options) and result.score < LEAST_SCORE_IN_PLACE:
         score = math.floor(result.score)
         return Kept(f"the result would score only {score}; -k or --quality accepts that")
@@ -111,7 +120,7 @@ def _why_leave(picture: Picture, source: SourceFile, options: CompressOptions) -
         fits = remap_exactly(image, constrain(image, loose)) is not None
         unasked = header.indexed and not _asks_for_loss(options)
         if (fits or unasked) and _satisfies(picture, source, options, fits):
-            return "it is a palette image already"
+            return _INDEXED
     return None
 
 

@@ -2,28 +2,21 @@
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from quantize.compression.analyse import Statistics, analyse
-from quantize.compression.candidate import Candidate, RemappedImage
-from quantize.compression.constraints import constrain
+from quantize.compression.candidate import Candidate
 from quantize.compression.palette import FittedPalette, fit_palette
 from quantize.compression.prepare import output_format, prepare
 from quantize.compression.rate_control import needs_search, search, starting_point
-from quantize.compression.remap import default_parameters, remap, remap_exactly
+from quantize.compression.remap import default_parameters
 from quantize.compression.result import Compressed
+from quantize.compression.stages import stages_of
 from quantize.errors import InputError, naming
 from quantize.formats.decoding.reader import ImageLike, read_picture
 from quantize.formats.picture import Picture
-from quantize.lazy import lazy
-from quantize.mapping.rate_distortion import CostParameters
 from quantize.options import CompressOptions
 from quantize.options.base import with_options
-
-if TYPE_CHECKING:
-    from quantize.compression.clips.stages import ClipStages
 
 
 @with_options(CompressOptions)
@@ -48,7 +41,7 @@ def compress_picture(picture: Picture, options: CompressOptions) -> Compressed:
 
 
 def quantise(picture: Picture, options: CompressOptions) -> Candidate:
-    stages = _stages(prepare(picture, options), options)
+    stages = stages_of(prepare(picture, options), options)
     exact = stages.exact()
     if exact and not needs_search(exact, options):
         return exact
@@ -66,34 +59,3 @@ def quantise(picture: Picture, options: CompressOptions) -> Candidate:
     default = default_parameters(image, full, stats, options)
     start = starting_point(default.lambda_, full, stats, constraints)
     return search(fit, render, start, exact, options)
-
-
-class ImageStages:
-    """For a picture that is in memory whole."""
-
-    def __init__(self, image: Picture, options: CompressOptions) -> None:
-        self.image, self._options = image, options
-        self.constraints = constrain(image, options)
-
-    def exact(self) -> Candidate | None:
-        remapped = remap_exactly(self.image, self.constraints)
-        return remapped and RemappedImage(self.image, self._options, remapped, self.image.pixels)
-
-    @lazy
-    def stats(self) -> Statistics:
-        return analyse(self.image, self._options)
-
-    def render(self, palette: np.ndarray, parameters: CostParameters, bounded: bool) -> Candidate:
-        image, stats, options = self.image, self.stats, self._options
-        remapped = remap(
-            image, stats, self.constraints, palette, parameters, options, bounded=bounded
-        )
-        return RemappedImage(image, options, remapped, stats.pixels)
-
-
-def _stages(image: Picture, options: CompressOptions) -> "ImageStages | ClipStages":
-    if options.format != "gif":
-        return ImageStages(image, options)
-    from quantize.compression.clips.stages import ClipStages
-
-    return ClipStages(image, options)

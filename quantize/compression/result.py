@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,6 +13,7 @@ from quantize.atomic import write_atomically
 from quantize.compression.candidate import Candidate, RemappedImage
 from quantize.compression.original import Kept, check_budget, original_bytes, why_keep
 from quantize.compression.prepare import prepare
+from quantize.compression.stages import in_format
 from quantize.errors import OutputError
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
@@ -34,6 +36,21 @@ class Compressed:
         image = self._best.image
         shape = ((len(image.timing.delays),) if image.timing else ()) + image.frames.shape[1:]
         return f"<Compressed {self.format}, {shape}, {len(self.palette)} colours>"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.palette[self.indices], dtype)
+
+    def _repr_html_(self) -> str:
+        from quantize import notebook
+
+        before = Image.fromarray(unpack(self._picture.frames[0]))
+        facts = f"{len(self.palette)} colours, {len(self._best.data):,} bytes"
+        after = f"after: {facts}, quality {self.quality:.1f}"
+        if self._picture.timing:
+            after += " (the first frame)"
+        return notebook.figures(
+            {"before": notebook.png_of(before), after: notebook.png_of(self.to_pil())}
+        )
 
     @property
     def format(self) -> str:
@@ -123,5 +140,5 @@ class Compressed:
             return self._compress(options)
         if (image := prepare(self._picture, options)).frames is not best.image.frames:
             return self._compress(options)
-        same = RemappedImage(image, options, best.remapped, best.target)
+        same = in_format(best, image, options)
         return Compressed(self._picture, options, same, self._compress)

@@ -1,6 +1,7 @@
 """`quantize.choose_k`: how well each k does, and the k at the elbow."""
 
 import dataclasses
+import importlib.util
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from quantize import notebook
 from quantize.atomic import write_atomically
 from quantize.clustering import core
 from quantize.clustering.core import Points
@@ -38,6 +40,13 @@ class Elbow:
     curve: tuple[Step, ...]
     has_elbow: bool  # If not, the points are one cloud, and k is 1.
     _fits: Fits = dataclasses.field(repr=False)
+
+    def _repr_html_(self) -> str:
+        caption = f"k = {self.k}" if self.has_elbow else "no elbow"
+        if importlib.util.find_spec("matplotlib"):
+            return notebook.figures({caption: self.to_bytes()})
+        head = [field.name for field in dataclasses.fields(Step)]
+        return notebook.table(caption, head, map(dataclasses.astuple, self.curve))
 
     def to_bytes(self, format: str = "png") -> bytes:
         """The plot, as PNG or SVG. It needs the `plot` extra."""

@@ -3,7 +3,7 @@
 A plain area is judged by its mean, which JPEG keeps. Along edges any mixture of the palette passes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -18,7 +18,7 @@ from quantize.pixels import OPAQUE, pack, unpack
 _PLAIN = 5  # Levels by which the smoothed picture may change from a pixel to its neighbours.
 _LEAST_AREA = 24
 # In CIEDE2000: what a pixel of a plain area, and one of an edge, may stray beyond the tolerance.
-_PLAIN_NOISE, _EDGE_NOISE = 6.0, 9.0
+_PLAIN_NOISE, _EDGE_NOISE = 6.0, 14.0
 _HALF_ALPHA = 128 << 24
 _RIM, _ALIKE = 3, 16  # An area's verdict goes so many pixels out, to those within so many levels.
 
@@ -73,7 +73,7 @@ class Brand(NamedTuple):
         return scores, judged
 
 
-_NEIGHBOURS = [
+_NEIGHBOURS: list[tuple[Any, Any]] = [
     (np.s_[1:], np.s_[:-1]),
     (np.s_[:-1], np.s_[1:]),
     (np.s_[:, 1:], np.s_[:, :-1]),

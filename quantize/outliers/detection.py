@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from quantize import notebook
 from quantize.colour.masking import blur
 from quantize.errors import InputError, naming
 from quantize.formats.decoding.collections import read_pictures
@@ -55,7 +56,7 @@ class Outliers:
     @property
     def flagged(self) -> float:
         """The share of all pixels."""
-        return np.count_nonzero(self.mask) / self.mask.size
+        return int(np.count_nonzero(self.mask)) / self.mask.size
 
     @lazy
     def regions(self) -> list[Region]:
@@ -68,6 +69,13 @@ class Outliers:
             dataclasses.replace(region, nearest=to_hex(colour), distance=round(float(distance), 2))
             for region, colour, distance in zip(regions, nearest, distances, strict=True)
         ]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.overlay(), dtype)
+
+    def _repr_html_(self) -> str:
+        caption = f"{self.flagged:.3%} flagged; regions: {len(self.regions)}"
+        return notebook.figures({caption: notebook.png_of(self.overlay())})
 
     def overlay(self) -> Image.Image:
         return overlays.draw_overlay(self._pixels, self.mask, self.regions)
@@ -180,12 +188,8 @@ def normal_of(reference: Any, options: ReferenceOptions) -> Normal:
         return reference
     if is_palette(reference):
         return from_palette(read_palette(reference, options), options)
-    histogram, folds, features, kept = (
-        Histogram(),
-        (Histogram(), Histogram()),
-        [],
-        list[np.ndarray](),
-    )
+    histogram, folds = Histogram(), (Histogram(), Histogram())
+    features, kept = list[np.ndarray](), list[np.ndarray]()
     for number, picture in enumerate(
         read_pictures(reference, "reference", options, options.hidden)
     ):

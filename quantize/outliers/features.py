@@ -13,7 +13,7 @@ from quantize.pixels import pack, unpack
 _WORKING_PIXELS = 300_000  # A picture of four times this is halved, and so on.
 _LEAST_SIDE = 64
 _POOLING = (1.2, 1.6, 2.2)  # In cells, for each scale.
-_SURROUND = 2.5  # In fours of cells.
+_SURROUND = 8.0  # In fours of cells.
 _NOISE = 1.0  # Energy that is added to all, in squared levels at mid grey.
 _DARK = 24.0  # Levels that are added to luma before anything is divided by it.
 COLOURS = slice(0, 3)  # These features follow the light. The others do not.

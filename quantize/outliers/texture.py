@@ -12,15 +12,15 @@ from quantize.options import ReferenceOptions
 from quantize.outliers.features import COLOURS
 
 _SAMPLE, _REFERENCE_SAMPLE = 3000, 40_000
-_TRIMMED, _TRIMMINGS = 0.8, 3
-_CENTROIDS = 48
-_SMOOTHING = 1.5  # In cells.
+_TRIMMED, _TRIMMINGS = 0.6, 3
+_CENTROIDS = 80
+_SMOOTHING = 1.8  # In cells.
 # The least spread of each kind of feature: log luma, chroma over luma, and log energy.
-_LEAST_SPREADS = np.array([0.02, 0.006, 0.006] * 2 + [0.12] * 18, np.float32)
+_LEAST_SPREADS = np.array([0.04, 0.012, 0.012] * 2 + [0.25] * 18, np.float32)
 # A surface is alike all over: its features' spread, over blocks of cells, is under this.
-_SURFACE, _BLOCK = 0.42, 6
+_SURFACE, _BLOCK = 0.53, 6
 _LEAST_THRESHOLD, _SPREADS = 1.9, 9.0  # Times the median score, and its deviations above it.
-_FOLDS, _HELD_OUT_MARGIN, _LONE_MARGIN = 4, 1.08, 1.45
+_FOLDS, _HELD_OUT_MARGIN, _LONE_MARGIN = 4, 1.01, 1.45
 _PATCH = 8  # The cells of a lone reference are dealt into folds in squares of this side.
 
 
@@ -72,7 +72,7 @@ def own_scores(features: np.ndarray) -> tuple[np.ndarray, float]:
     ranked = np.sort(scores[::2, ::2], axis=None)
     low, middle = ranked[len(ranked) // 6], ranked[len(ranked) // 2]
     return scores, float(
-        max(_LEAST_THRESHOLD * max(middle, 0.8), middle + _SPREADS * (middle - low))
+        max(_LEAST_THRESHOLD * max(middle, 0.55), middle + _SPREADS * (middle - low))
     )
 
 
@@ -94,7 +94,7 @@ def learn_texture(images: list[np.ndarray], options: ReferenceOptions) -> Textur
 
 
 def held_out_threshold(worst: list[float]) -> float:
-    """From the greatest score of each good image. Few images say less, and one freak says little."""
+    """From the greatest score of each good image. Few say less, and one freak says little."""
     high = float(np.quantile(worst, 0.93))
     return high * (_HELD_OUT_MARGIN + (_LONE_MARGIN - _HELD_OUT_MARGIN) / len(worst) ** 1.5)
 

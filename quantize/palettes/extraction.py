@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from quantize import notebook
 from quantize.atomic import write_atomically
 from quantize.clustering.elbow import palette_size
 from quantize.clustering.palette import fit_entries
@@ -38,7 +39,7 @@ from quantize.threads import strips
 
 # By effort: a JPEG is decoded at a reduced scale that leaves this many pixels for each colour.
 _PIXELS_PER_COLOUR = {1: 1 << 10, 2: 1 << 12, 3: 1 << 13, 4: 1 << 15, 5: 1 << 40}
-_LEAST_COLOURS, _THEME_COLOURS = 8, 4  # A theme needs only as many as so few colours do.
+_LEAST_COLOURS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,14 @@ class Palette:
 
     def __len__(self) -> int:
         return len(self.colors)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.colors, dtype)
+
+    def _repr_html_(self) -> str:
+        shares = zip(self.hex, map("{:.1%}".format, self.shares), strict=True)
+        roles = ((code, name) for name, code in self.roles.items())
+        return notebook.swatches(shares) + notebook.swatches(roles)
 
     @property
     def hex(self) -> list[str]:
@@ -104,8 +113,7 @@ def read_pixels(image: Any, options: PaletteOptions) -> np.ndarray:
     """The pixels that count, in sRGB."""
     enough = None
     if options.colors != "auto" and not options.drop_outliers:
-        colours = _THEME_COLOURS if options.is_theme else max(options.count, _LEAST_COLOURS)
-        enough = colours * _PIXELS_PER_COLOUR[options.effort]
+        enough = max(options.count, _LEAST_COLOURS) * _PIXELS_PER_COLOUR[options.effort]
     picture = in_srgb(read_picture(image, options, enough=enough))
     if not options.drop_outliers:
         return picture.pixels

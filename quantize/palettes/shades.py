@@ -22,7 +22,7 @@ _MAJORITY = 0.3
 _EDGE, _BLEND_WEIGHT = 120, 0.03  # Levels, summed over the channels.
 _ALIKE = 20  # The same sum. A pixel is solid if it is this near to its neighbours,
 _SOLID = 0.3  # and a shade if this share of its pixels are.
-_LEAST_SOLID = 0.004  # A smaller one may be ringing.
+_LEAST_SOLID, _LEAST_BESIDE_FLAT = 0.001, 0.02  # Less of the picture may be ringing.
 _DRAWN = 0.6  # A picture with this share of solid pixels, and some flat ones, has clean edges.
 _FRINGE = (
     24.0  # CIE76: within this of the blends of two colours, an edge's shade is none of its own.
@@ -61,7 +61,8 @@ def shades_of(
     centres = np.array([np.bincount(labels, weights * plane) for plane in planes[:3]])
     squares = np.square(planes[:3] - (centres / np.maximum(areas, 1e-30))[:, labels]).sum(axis=0)
     flat = np.zeros(len(colours), bool)
-    flat[np.searchsorted(colours, flats).clip(0, len(colours) - 1)] = True
+    places = np.searchsorted(colours, flats).clip(0, len(colours) - 1)
+    flat[places[colours[places] == flats]] = True
     major = flat | (weights > _MAJORITY * areas[labels])
     squares[major] = -weights[major]
     least = np.full(len(areas), np.inf)
@@ -94,10 +95,10 @@ def true_colours(pixels: np.ndarray, options: ImageOptions) -> ColourSummary:
         if solid.sum() > _DRAWN * weights.sum():
             shades = shades_of(colours, weights, flats.colours, 0, options)
             solidity = np.bincount(shades.labels, solid) / np.bincount(shades.labels, weights)
-            real = _without_blends(
-                shades, shades.flat | ((solidity > _SOLID) & (shades.shares > _LEAST_SOLID))
-            )[shades.labels]
-            colours, weights = colours[real], weights[real]
+            real = _without_blends(shades, solidity > _SOLID)[shades.labels]
+            colours = np.where(shades.flat[shades.labels], shades.colours[shades.labels], colours)
+            colours, which = np.unique(colours[real], return_inverse=True)
+            weights = np.bincount(which, weights[real])
     return from_histogram(colours, weights * step, flats, options.seed)
 
 
@@ -117,10 +118,14 @@ def _kinds(pixels: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return near.max(axis=0) <= _ALIKE, (between & (across > _EDGE)).any(axis=0)
 
 
-def _without_blends(shades: Shades, real: np.ndarray) -> np.ndarray:
+def _without_blends(shades: Shades, solid: np.ndarray) -> np.ndarray:
     """Thin lines have no solid pixels either, but their colours are no mixtures of others."""
     levels, mixes = unpack(shades.colours)[:, :3].astype(float), np.linspace(0, 1, 9)[:, None, None]
-    lab, gaps, real = to_lab(levels), np.full(len(levels), np.inf), real.copy()
+    lab, gaps = to_lab(levels), np.full(len(levels), np.inf)
+    apart = np.linalg.norm(lab[:, None] - lab, axis=2)
+    kin, ringing = apart < _FRINGE / 2, ((apart < _FRINGE) & shades.flat).any(axis=1)
+    area = (kin & ~shades.flat) @ (shades.shares * solid)
+    real = shades.flat | (solid & (area > np.where(ringing, _LEAST_BESIDE_FLAT, _LEAST_SOLID)))
     real[shades.shares.argmax()] = True
     fresh = np.flatnonzero(real)
     while True:
@@ -132,4 +137,4 @@ def _without_blends(shades: Shades, real: np.ndarray) -> np.ndarray:
         gaps = np.minimum(gaps, squares.min(axis=1))
         if gaps.max() < _FRINGE**2:
             return real
-        real[fresh := gaps.argmax(keepdims=True)] = True
+        real[fresh := np.flatnonzero(kin[gaps.argmax()])] = True

@@ -56,7 +56,10 @@ def fit_theme(
     eclipsed = ~flat & ((gaps < _DISTINCT) & flat).any(axis=1)
     clashes = gaps < np.where(flat[:, None] & flat, _DISTINCT_FLATS, _DISTINCT)
     large = np.flatnonzero(flat & (shares > _LARGE))
-    fixed = [*range(len(keep)), *(one for one in large if not clashes[one, : len(keep)].any())][:k]
+    fixed = [
+        *range(len(keep)),
+        *(int(one) for one in large if not clashes[one, : len(keep)].any()),
+    ][:k]
     chosen = _medoids(costs, clashes, speck | eclipsed, fixed, k)
     if fill and len(chosen) < k:
         tight = gaps < np.where(flat[:, None] | flat, _DISTINCT_FLATS, 1e-6)

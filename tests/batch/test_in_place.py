@@ -1,14 +1,16 @@
 """What `--in-place` must not replace, and what it must not lose."""
 
+import io
 import os
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import quantize
-from quantize.batch.jobs import compress as job
+from quantize.batch.jobs import in_place as job
 from quantize.compression import candidate
 from tests.files import apng_of, gif_of, png_of, read, with_chunks
 from tests.samples import COMMAND, animated, encoded, moving_square, noise, photo, tree, write
@@ -43,6 +45,10 @@ LEFT = {
 def test_nothing_is_lost_unasked(cli, reason):
     source = write("a", LEFT[reason]()).read_bytes()
     (record,) = cli("compress", "a", "--in-place", "--json").records
+    if record["status"] == "ok":  # It was only packed again.
+        assert np.array_equal(Image.open("a").convert("RGB"), Image.open(io.BytesIO(source)))
+        source = Path("a").read_bytes()
+        (record,) = cli("compress", "a", "--in-place", "--json").records
     assert (record["status"], Path("a").read_bytes()) == ("kept", source)
     assert reason in record["reason"]
 
@@ -157,4 +163,6 @@ def test_two_runs_in_one_folder_both_finish(tmp_path):
         write(tmp_path / f"{number}.png", photo(seed=number))
     runs = [subprocess.Popen([*COMMAND, "compress", tmp_path, "--in-place", "-q"]) for _ in "ab"]
     assert [run.wait(120) for run in runs] == [0, 0]
-    assert tree(tmp_path)["7.png"] == quantize.compress(photo(seed=7)).to_bytes()
+    assert np.array_equal(
+        Image.open(tmp_path / "7.png").convert("RGB"), quantize.compress(photo(seed=7))
+    )

@@ -107,7 +107,7 @@ def test_fewer_distinct_points_than_k():
         ([], 1, "no points"),
         ([[1], [2]], 3, "only 2 points"),
         ([[1], [2]], 0, "1 or more"),
-        (np.ones((9, 5)), 2, "n x 1..4"),
+        (np.ones((9, 65)), 2, "n x 1..64"),
         ([[1], [2, 3]], 1, "rectangular"),
     ],
 )

@@ -134,7 +134,7 @@ def test_bad_options(options):
         b"",
         b"words",
         "absent.png",
-        np.zeros((4, 4)),
+        np.zeros((4, 4), int),
         np.zeros((0, 4, 3), np.uint8),
         encoded(photo())[:900],
     ],

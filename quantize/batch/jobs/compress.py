@@ -3,13 +3,12 @@
 import math
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from quantize.batch import replacing
 from quantize.batch.job import Item, Job
 from quantize.batch.previews import before_and_after
-from quantize.batch.tasks import IMAGE_SUFFIXES, SUFFIXES, Outcome, Task, unprocessed
+from quantize.batch.tasks import IMAGE_SUFFIXES, SUFFIXES, Outcome, Task
 from quantize.clustering.pooling import Pool, contribution
 from quantize.compression.analyse import analyse
 from quantize.compression.candidate import Candidate
@@ -18,7 +17,7 @@ from quantize.compression.original import check_budget, original_bytes, why_keep
 from quantize.compression.palette import shared_palette
 from quantize.compression.pipeline import quantise
 from quantize.compression.prepare import animation_format, in_memory, output_format, prepare
-from quantize.errors import AccessError, OutputError
+from quantize.errors import OutputError
 from quantize.formats.picture import Header, Metadata, Picture, SourceFile
 from quantize.formats.profiles import in_srgb
 from quantize.options import OWN_FORMATS, CompressOptions
@@ -68,23 +67,23 @@ class CompressJob(Job[CompressOptions]):
         if not (kept := why_keep(picture, options, result)):
             outcome.files.append((path, result.data))
             return self._record(picture, result, path, outcome)
-        reason, repacked = kept
+        reason, repacked, _ = kept
         if repacked:
             outcome.files.append((path, repacked))
-            return _lossless_record(source, repacked, path)
+            return lossless_record(source, repacked, path)
         check_budget(source.size, reason, options)
         place, namesake = item.task.place, item.task.namesake()
         beside_input = (place.mark and not place.file) or self._is_input(item.task, namesake)
         if beside_input and options.metadata != "strip":
-            return _kept_record(source, reason, None)
+            return kept_record(source, reason, None)
         of_another_format = options.format not in (None, source.header.format)
         if source.data is None or (place.file and of_another_format):
             raise OutputError(f"{reason}, and the original cannot stand in for {path}")
-        data = _checked_original(picture, source, options)
+        data = checked_original(picture, source, options)
         if beside_input and data == source.data:
-            return _kept_record(source, reason, None)
+            return kept_record(source, reason, None)
         outcome.files.append((namesake, data))
-        return {**_kept_record(source, reason, namesake), "bytes_out": len(data)}
+        return {**kept_record(source, reason, namesake), "bytes_out": len(data)}
 
     def merged(self, pages: list[Record]) -> Record:
         return {**super().merged(pages), "bytes_out": sum(page["bytes_out"] for page in pages)}
@@ -96,72 +95,11 @@ class CompressJob(Job[CompressOptions]):
         if self.policy.measured:
             record["psnr"] = round(result.psnr, 2) if math.isfinite(result.psnr) else None
         targets = self.options.quality, self.options.min_quality, self.options.max_size
-        if targets != (None, None, None):
+        if targets != (None, None, None) or self.policy.preview:
             record["quality"] = round(result.score, 2)
             record["quality_reached"] = result.score >= (self.options.quality or 0)
         if self.policy.preview:
-            outcome.previews = before_and_after(picture, result, self.policy.preview)
-        return record
-
-
-class InPlaceJob(CompressJob):
-    by_page = False
-
-    def streams(self, task: Task) -> bool:
-        return False
-
-    def outputs(self, task: Task, header: Header, page: str) -> list[str]:
-        return [task.input]
-
-    def existing(self, task: Task) -> tuple[list[str], bool]:
-        return [], False
-
-    def possible_outputs(self, task: Task) -> list[str]:
-        return []
-
-    def screen(self, task: Task) -> Outcome | None:
-        if task.place.walked and task.verdict is None and os.path.islink(task.input):
-            return unprocessed(task, "skipped", "a link, which may lead out of the folder")
-        return super().screen(task)
-
-    def passes_over(self, task: Task, header: Header) -> str | None:
-        if reason := _misnamed(task, header):
-            if self.options.metadata == "strip" and task.suffix.lower() in IMAGE_SUFFIXES:
-                raise OutputError(f"{reason}, so it is not stripped unless it is named")
-            return reason
-        return None
-
-    def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
-        options = options.replaced(metadata=options.metadata or "keep")
-        picture, source = _read(item, options, every_page=options.metadata == "strip")
-        path, result = item.task.input, None
-        if not (kept := why_keep(picture, options, None, in_place=True)):
-            result = quantise(picture, options.replaced(format=source.header.format))
-            kept = why_keep(picture, options, result, in_place=True)
-        if result and kept and kept.repacked:
-            replacing.verify(data := kept.repacked, result.image, None, options)
-            record = _lossless_record(source, data, path)
-        elif result and not kept:
-            data = result.data
-            replacing.verify(data, result.image, result.indexed, options)
-            record = self._record(picture, result, path, outcome)
-        else:
-            assert kept
-            if result:
-                check_budget(source.size, kept.reason, options)
-            record = _kept_record(source, kept.reason, path)
-            if source.data is None or options.metadata == "keep":
-                return record
-            if (data := _checked_original(picture, source, options)) == source.data:
-                return record
-            record = _lossless_record(source, data, path)
-        try:
-            replacing.replace(Path(self.policy.base, path), item.file.status, source, data)
-        except AccessError as error:
-            if options.metadata == "strip":
-                raise
-            outcome.previews = []
-            return {"status": "skipped", "reason": str(error)}
+            outcome.previews, outcome.spot = before_and_after(picture, result, self.policy.preview)
         return record
 
 
@@ -173,7 +111,7 @@ class CompressSurvey(Job[CompressOptions]):
 
     def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
         header = item.file.header
-        if not self.in_place or (header.format in OWN_FORMATS and not _misnamed(item.task, header)):
+        if not self.in_place or (header.format in OWN_FORMATS and not misnamed(item.task, header)):
             image = prepare(in_srgb(item.file.read(options)), options)
             image = in_memory(image, options.max_pixels)
             outcome.parts.append(contribution(analyse(image, options).colours))
@@ -186,34 +124,26 @@ def with_palette(options: CompressOptions, pool: Pool | None) -> CompressOptions
     return options if palette is None else options.replaced(palette=unpack(palette), colors=None)
 
 
-def _misnamed(task: Task, header: Header) -> str | None:
+def misnamed(task: Task, header: Header) -> str | None:
     """A search replaces no backup, nor any other file that is an image only by its content."""
     if task.place.walked and task.suffix.lower() not in SUFFIXES[header.format]:
         return "its suffix is not its format's"
     return None
 
 
-def _read(
-    item: Item, options: CompressOptions, *, every_page: bool = False
-) -> tuple[Picture, SourceFile]:
-    picture = item.file.read_with_source(options, every_page=every_page)
-    assert picture.source is not None
-    return picture, picture.source
-
-
-def _checked_original(picture: Picture, source: SourceFile, options: CompressOptions) -> bytes:
+def checked_original(picture: Picture, source: SourceFile, options: CompressOptions) -> bytes:
     if (data := original_bytes(source, options)) != source.data:
         whole = in_memory(picture, options.max_pixels)
         replacing.verify(data, whole._replace(metadata=Metadata()), None, options)
     return data
 
 
-def _lossless_record(source: SourceFile, data: bytes, output: str) -> Record:
+def lossless_record(source: SourceFile, data: bytes, output: str) -> Record:
     sizes = {"bytes_in": source.size, "bytes_out": len(data)}
     return {"output": output, **sizes, "colors": None, "psnr": None}
 
 
-def _kept_record(source: SourceFile, reason: str, output: str | None) -> Record:
+def kept_record(source: SourceFile, reason: str, output: str | None) -> Record:
     record = {"status": "kept", "reason": reason, "output": output}
     return {
         **record,

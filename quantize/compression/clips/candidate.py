@@ -1,5 +1,6 @@
 """One coded clip. It is measured as it is coded, since its frames are not kept."""
 
+import io
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -57,11 +58,11 @@ def coded(
     drawn = (originals.append(original) or shown for original, shown in frames)  # type: ignore[func-returns-value]
     ends = np.cumsum(np.maximum(delays, 1))
     scored = np.searchsorted(ends, (np.arange(_SCORED_FRAMES) + 0.5) / _SCORED_FRAMES * ends[-1])
-    pieces, scores, squares, worst, worst_pair = [], list[float](), 0.0, 0.0, None
+    file, scores, squares, worst, worst_pair = io.BytesIO(), list[float](), 0.0, 0.0, None
     for number, (piece, canvas) in enumerate(
         tracked(code_frames(image, drawn, plan, options), "coding", len(delays))
     ):
-        pieces.append(piece)
+        file.write(piece)
         original = originals.pop(0)
         if exact:
             continue
@@ -79,4 +80,4 @@ def coded(
     psnr = 10 * math.log10(255**2 * levels / squares) if squares else math.inf
     palettes = [scene.palette for scene in plan.scenes]
     palette = distinct(*palettes) if len(palettes) > 1 else palettes[0]
-    return CodedClip(image, options, b"".join(pieces), palette, exact, score, psnr)
+    return CodedClip(image, options, file.getvalue(), palette, exact, score, psnr)

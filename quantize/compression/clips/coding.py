@@ -10,9 +10,10 @@ from quantize.colour.histogram import count_colours
 from quantize.colour.masking import Masking, masking_weights
 from quantize.colour.spaces import SPACES
 from quantize.compression.clips.scenes import Scene
+from quantize.compression.clips.survey import LASTING_UNIT
 from quantize.formats.containers.gif import TRAILER
 from quantize.formats.encoding.gif import CodedFrame, encode_frame, encode_head, table_bits
-from quantize.formats.picture import IndexedImage, Picture, Shown
+from quantize.formats.picture import Picture, Shown
 from quantize.kernels import frames as compare
 from quantize.kernels.texture import BLOCK
 from quantize.mapping.lzw import Parser, Patch
@@ -77,17 +78,6 @@ def code_frames(
                 canvas[box] = last[box] = anchor[box] = 0
 
 
-def encode_gif(indexed: IndexedImage, image: Picture, options: CompressOptions) -> bytes:
-    """Indices that are settled already."""
-    palette = indexed.palette * (indexed.palette >= VISIBLE)
-    frames = (
-        (palette[indices], delay)
-        for indices, (_, delay) in zip(indexed.frames, image.shown(), strict=True)
-    )
-    plan = Plan([Scene(range(len(indexed.frames)), palette)])
-    return b"".join(piece for piece, _ in code_frames(image, frames, plan, options))
-
-
 def _exactly(palette: np.ndarray) -> Target:
     return Target(palette, SPACES["rgb"], palette)
 
@@ -121,7 +111,8 @@ def _weights(frame: np.ndarray, box: tuple[slice, slice], number: int, loss: Los
         rows.start * _BLOCK : rows.stop * _BLOCK, columns.start * _BLOCK : columns.stop * _BLOCK
     ]
     blocks = _enlarged(
-        loss.lasting[number][rows, columns] / np.float32(loss.lambda_), _BLOCK // BLOCK
+        loss.lasting[number][rows, columns] / np.float32(LASTING_UNIT * loss.lambda_),
+        _BLOCK // BLOCK,
     )
     if loss.masking:
         masks = masking_weights(np.ascontiguousarray(part), 1, loss.masking).blocks

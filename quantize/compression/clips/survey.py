@@ -20,6 +20,7 @@ _SAMPLE, _FIRST_SAMPLE = 1024, 16384
 _MOVED = 256 * 3 * 6.0**2  # The squared change at which half of a block counts as drawn anew.
 # An error counts by this power of the time for which it shows, up to so many usual frames.
 _TIME_POWER, _LONGEST = 0.7, 60.0
+LASTING_UNIT = 14
 
 
 class Change(NamedTuple):
@@ -31,7 +32,7 @@ class Change(NamedTuple):
 class Survey(NamedTuple):
     delays: np.ndarray
     changes: list[Change]
-    lasting: list[np.ndarray]  # For each frame's blocks: the weight of the time that they stay.
+    lasting: list[np.ndarray]  # For each frame's blocks: the weight of their time, in that unit.
     keys: np.ndarray  # A few whole frames.
     transparent: bool
 
@@ -93,6 +94,6 @@ def _lasting(kept: list[np.ndarray], times: np.ndarray) -> list[np.ndarray]:
     later, weights = np.zeros(kept[0].shape, np.float32), []
     for time in times[::-1]:
         span = np.minimum(time + later, _LONGEST)
-        weights.append((span**_TIME_POWER).astype(np.float16))
+        weights.append(np.rint(LASTING_UNIT * span**_TIME_POWER).clip(1, 255).astype(np.uint8))
         later = span * kept.pop() / np.float32(255)
     return weights[::-1]

@@ -41,6 +41,7 @@ _OTHER_VIDEOS = re.compile(rb"\x1a\x45\xdf\xa3|RIFF....AVI |OggS|FLV\x01|\0\0\x0
 _STREAMED = ("PNG", "GIF", "WEBP", "AVIF", "video")
 _HEAD_BYTES = 64
 _OUTSIDE = "a frame lies outside the animation's canvas"
+_ROUNDING = 1e-3  # By which arithmetic may leave a float image beyond its range.
 _SMALL_FILE = 1 << 23  # Up to this it is read at once. A larger one may be refused first.
 
 
@@ -169,9 +170,17 @@ def read_picture(
 
 
 def _from_array(array: np.ndarray, options: ImageOptions) -> Picture:
+    if array.dtype.kind == "f" and array.size:
+        if not -_ROUNDING <= array.min() <= array.max() <= 1 + _ROUNDING:
+            raise InputError(
+                f"a float image runs from 0 to 1, not from {array.min():g} to {array.max():g}: use "
+                "image.clip(0, 1), or image.round().astype('uint8') for levels up to 255"
+            )
+        array = np.rint(array * np.float32(255)).astype(np.uint8)
     if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in [(), *zip(range(1, 5))]:
         raise InputError(
-            f"an image array is uint8, height x width x 1..4, not {array.dtype} {array.shape}"
+            f"an image array is uint8 or float, height x width x 1..4, "
+            f"not {array.dtype} {array.shape}"
         )
     check_size(array.shape[0] * array.shape[1], options.max_pixels)
     pixels = to_rgba.from_levels(np.atleast_3d(array))

@@ -42,7 +42,14 @@ class Texture(NamedTuple):
     def scores(self, features: np.ndarray) -> np.ndarray:
         used = features[-len(self.mean) :]
         distances = self.distances(used.reshape(len(used), -1))
-        return blur(distances.reshape(features.shape[1:]), _SMOOTHING)
+        rows, columns = map(_trust, features.shape[1:])
+        return blur(distances.reshape(features.shape[1:]) * np.outer(rows, columns), _SMOOTHING)
+
+
+def _trust(length: int) -> np.ndarray:
+    """Near an edge fewer cells are pooled, so features are noisier."""
+    depth = np.minimum(np.arange(length), np.arange(length)[::-1])
+    return np.asarray(1 / (1 + 0.9 * np.exp(-depth / 2)), np.float32)
 
 
 def is_surface(features: np.ndarray) -> bool:
@@ -72,7 +79,7 @@ def own_scores(features: np.ndarray) -> tuple[np.ndarray, float]:
     ranked = np.sort(scores[::2, ::2], axis=None)
     low, middle = ranked[len(ranked) // 6], ranked[len(ranked) // 2]
     return scores, float(
-        max(_LEAST_THRESHOLD * max(middle, 0.55), middle + _SPREADS * (middle - low))
+        max(_LEAST_THRESHOLD * max(middle, 0.8), middle + _SPREADS * (middle - low))
     )
 
 

@@ -25,6 +25,7 @@ _DISTINCT, _DISTINCT_FLATS = 14.0, 3.0  # CIE76.
 # A surface is plain if this share of the shades near a colour lie within the noise. It then has its
 # middle colour, not a vivid one.
 _NOISE, _PLAIN = 8.0, 0.85
+_ONE_HUE, _RARE = 0.9, 0.02  # A cosine, and a share of the picture.
 _COMMONER = 3
 _LARGE = 0.25  # A flat area of this share has its very colour.
 
@@ -47,6 +48,7 @@ def fit_theme(
     gaps = np.linalg.norm(lab[:, None] - lab, axis=2)
     around = (gaps < _DISTINCT) @ shares
     speck = (around < _LEAST_SHARE) & ~flat
+    speck |= _fringes(lab, shares * ~speck) & ~flat
     # Neighbouring shades share one weight, so that it does not matter how finely they were cut.
     needs = (
         shares / np.maximum(around, 1e-9) ** (1 - _AREA_POWER) * (1 + chroma(lab) / _CHROMA_UNIT)
@@ -78,6 +80,17 @@ def fit_theme(
             members = close[len(keep) :][shades.labels]
             entries[place] = _middle(sample[order][members], weights[order][members])
     return distinct(entries) if len(distinct(entries)) == len(chosen) else distinct(every[chosen])
+
+
+def _fringes(lab: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The duller shades of a rare hue, as around coloured text: most of them are its blends."""
+    vividness = chroma(lab)
+    hues = lab[:, 1:] / (vividness[:, None] + 1e-9)
+    family = (hues @ hues.T > _ONE_HUE) & (vividness > _GREY) & (shares > 0)
+    strongest = (family * vividness).max(axis=1)
+    return np.asarray(
+        (family @ shares < _RARE) & (vividness > _GREY / 2) & (vividness < 0.8 * strongest)
+    )
 
 
 def _middle(colours: np.ndarray, weights: np.ndarray) -> np.uint32:

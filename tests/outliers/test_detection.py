@@ -118,7 +118,7 @@ def test_the_command(cli):
     assert set(np.unique(decoded("a-mask.png", "L"))) == {0, 255}
     assert decoded("a-mask.png", "L").mean() / 255 == pytest.approx(record["flagged"])
     ring = (decoded("a-outliers.png", "RGB")[45:75, 70:100] == (255, 224, 0)).all(axis=2)
-    assert ring.sum() > 50  # Around one hot pixel.
+    assert ring.sum() > 24  # Around one hot pixel.
     assert decoded("a-heat.png", "L")[60, 84] > 240
     assert cli("outliers", "a.png", "-o", "out", "--fail-above", 0.5).code == 0
     assert Image.open(io.BytesIO(cli("outliers", "a.png", "-o", "-").data)).size == (450, 300)

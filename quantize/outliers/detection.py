@@ -37,7 +37,7 @@ _STRIP_PIXELS = 1 << 16
 # bright things of any photograph have too.
 _SPREADS_PER_LEVEL = 3
 _HALF_ALPHA = 128 << 24
-_HALO = 3.0  # In cells.
+_HALO = (3, 24)  # In cells. A large blemish shifts the surround of those far from it.
 _FAINT = 0.3  # Beside texture, what a colour's score counts for until it is flagged.
 _HELD_PIXELS, _MOST_TEXTURES = 24_000_000, 40  # Of a reference, for setting thresholds.
 
@@ -151,7 +151,8 @@ def _joined(colour: np.ndarray, threshold: float, texture: np.ndarray) -> np.nda
     """`texture` is of cells, as a share of its own threshold. Around pixels that their colour gives
     away it flags nothing, since it would only blur their outline."""
     if (flagged := colour > threshold).any():
-        near = blur(resized(flagged.astype(np.float32), texture.shape), _HALO) > 0
+        cells = resized(flagged.astype(np.float32), texture.shape)
+        near = blur(cells, int(np.clip(cells.sum() ** 0.5 / 2, *_HALO))) > 0
         texture = np.where(near & (texture > 0.9), 1 - 0.09 / np.maximum(texture, 0.9), texture)
     scores = resized(texture * np.float32(threshold), colour.shape)
     return np.where(flagged, np.maximum(colour, scores), np.maximum(scores, _FAINT * colour))

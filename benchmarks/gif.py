@@ -40,7 +40,7 @@ def point(originals, data):
 def shares(originals, peers, source, **options):
     """Our bytes at each peer's score."""
     theirs = [point(originals, data) for data in peers]
-    qualities = {np.clip(one + offset, 0, 99) for one, _ in theirs for offset in (0, -6)}
+    qualities = {np.clip(one + offset, 0, 99) for one, _ in theirs for offset in (3, -4)}
     results = (quantize.compress(source, quality=quality, **options) for quality in qualities)
     curve = [point(originals, result.to_bytes()) for result in results]
     return [share_at_equal_score(curve, *one) for one in theirs]

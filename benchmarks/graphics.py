@@ -12,13 +12,15 @@ from benchmarks.folders import versus
 from benchmarks.looks import looks
 from benchmarks.tools import (
     geometric_mean,
+    levels,
     oxipng,
     pngquant,
     share_at_equal_score,
-    ssimulacra2,
     table,
     without_profile,
 )
+from quantize.colour.score import score
+from quantize.pixels import pack
 
 KINDS = ("screens", "charts", "sprites")
 
@@ -32,22 +34,31 @@ class Measured(NamedTuple):
     equal_score: float
 
 
+def _score(first, second):
+    """Our own SSIMULACRA2. The package takes minutes over these files."""
+    return score(pack(first), pack(second).__getitem__)
+
+
+def quick_score(original, other):
+    return _score(levels(original, "RGBA"), levels(other, "RGBA"))
+
+
 def measure(path):
     data = path.read_bytes()
     ours, pair = quantize.compress(data, jobs=1).to_bytes(), oxipng(pngquant(data))
     undithered = oxipng(pngquant(data, "--nofs"))
-    score = ssimulacra2(data, undithered)
+    theirs = quick_score(data, undithered)
     near = {
-        quantize.compress(data, quality=min(score + more, 100)).to_bytes() for more in (-0.7, 0.3)
+        quantize.compress(data, quality=min(theirs + more, 100)).to_bytes() for more in (-0.7, 0.3)
     }
-    curve = [(ssimulacra2(data, output), len(output)) for output in near]
+    curve = [(quick_score(data, output), len(output)) for output in near]
     return Measured(
         path.stem,
         len(ours) / len(pair),
         len(ours) / len(oxipng(data)),
-        looks(data, ours).is_right(looks(data, pair)),
+        looks(data, ours, _score).is_right(looks(data, pair, _score)),
         1 - len(oxipng(ours)) / len(ours),
-        share_at_equal_score(curve, score, len(undithered)),
+        share_at_equal_score(curve, theirs, len(undithered)),
     )
 
 

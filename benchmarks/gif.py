@@ -21,7 +21,12 @@ from quantize.pixels import pack
 
 GIFSICLES = (("--lossy=40",), ("--lossy=80", "--colors", "64"))
 GIFSKIS = (90, 70)
-FPS, CLIP_FRAMES, CLIP_WIDTH, TIMES = 12, 48, 640, 5
+FPS, CLIP_FRAMES, CLIP_WIDTH, TIMES = (
+    12,
+    46,
+    640,
+    5,
+)  # None of those times is near a change of frame.
 
 
 def at_times(data):

@@ -98,7 +98,7 @@ def true_colours(pixels: np.ndarray, options: ImageOptions) -> ColourSummary:
             real = _without_blends(shades, solidity > _SOLID)[shades.labels]
             colours = np.where(shades.flat[shades.labels], shades.colours[shades.labels], colours)
             colours, which = np.unique(colours[real], return_inverse=True)
-            weights = np.bincount(which, weights[real])
+            weights = np.bincount(which, weights[real]).astype(float)
     return from_histogram(colours, weights * step, flats, options.seed)
 
 

@@ -21,7 +21,7 @@ def read_css(text: str) -> list[Rgba]:
         waiting = tinycss2.parse_blocks_contents(text)[::-1]
         while waiting:
             node = waiting.pop()
-            if node.type == "comment" and node.value == _ROLES_COMMENT:
+            if node.type == "comment" and node.value.split() == _ROLES_COMMENT.split():
                 roles = set(_ROLES)
             elif node.type == "declaration" and node.name in roles:
                 roles.remove(node.name)

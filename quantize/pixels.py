@@ -6,6 +6,7 @@ import numpy as np
 
 OPAQUE = 0xFF000000  # The alpha byte of a packed pixel.
 VISIBLE = 1 << 24  # The least packed pixel that is not wholly transparent.
+HALF_OPAQUE = 128 << 24  # The least that counts as shown, where alpha is all or nothing.
 NO_COLOURS = np.empty(0, np.uint32)
 
 
@@ -35,6 +36,11 @@ def unpack(pixels: np.ndarray) -> np.ndarray:
 
 def is_opaque(pixels: np.ndarray) -> bool:
     return bool(pixels.min(initial=OPAQUE) >= OPAQUE)
+
+
+def without_hidden(pixels: np.ndarray) -> np.ndarray:
+    """With 0 for every wholly transparent pixel, whatever colour it hides."""
+    return pixels if pixels.min(initial=VISIBLE) >= VISIBLE else pixels * (pixels >= VISIBLE)
 
 
 def among(colours: np.ndarray, others: np.ndarray) -> np.ndarray:

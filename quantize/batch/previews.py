@@ -11,7 +11,7 @@ from quantize.compression.clips.survey import block_errors
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
 from quantize.kernels.frames import SHIFT
-from quantize.pixels import VISIBLE, unpack
+from quantize.pixels import unpack, without_hidden
 
 _CROP = 256
 
@@ -33,7 +33,7 @@ def before_and_after(
     worst = -1.0
     for number, ((old, _), indices) in enumerate(zip(picture.shown(), frames, strict=True)):
         new = palette[indices]
-        errors = block_errors(old * (old >= VISIBLE), new * (new >= VISIBLE))
+        errors = block_errors(without_hidden(old), without_hidden(new))
         if errors.max() > worst:
             worst, found = errors.max(), (number, old, new, errors)
     number, old, new, errors = found

@@ -9,7 +9,7 @@ from quantize.clustering.core import Points
 from quantize.clustering.summary import ColourSummary, Flats, find_flats, summarise
 from quantize.colour.histogram import UNIFORM
 from quantize.colour.masking import GRAPHIC, PHOTO, masking_weights
-from quantize.colour.spaces import SPACES, project
+from quantize.colour.spaces import LUMA, SPACES, project
 from quantize.compression.shadows import smooth_shadow
 from quantize.formats.picture import Picture
 from quantize.kernels.histogram import Weights
@@ -21,6 +21,7 @@ _GRAPHIC = 0.25  # The flat share from which a picture is a graphic.
 # Pixel art has at most so many colours, and at most this share of its edges have a blend in them.
 _PIXEL_ART_COLOURS, _PIXEL_ART_BLENDS = 2000, 0.21
 _BLEND_PIXELS = 1 << 16  # That are looked at for those.
+_EDGE = 8  # The least step of luma that is an edge.
 _GRAIN_MATTERS = 92  # From this quality on, a shadow keeps its grain.
 
 
@@ -71,8 +72,8 @@ def _is_pixel_art(pixels: np.ndarray, colours: ColourSummary) -> bool:
     shares = []
     for part in (rows, pixels[:, :: 1 + pixels.size // _BLEND_PIXELS].T):
         levels = unpack(np.ascontiguousarray(part))
-        steps = np.diff((levels[..., :3] @ np.array([2, 5, 1])) * levels[..., 3], axis=1)
-        signs, edges = np.sign(steps), np.abs(steps) > 8 * 255 * 8
+        steps = np.diff((levels[..., :3] @ LUMA) * levels[..., 3], axis=1)
+        signs, edges = np.sign(steps), np.abs(steps) > _EDGE * 255
         blends = (signs[:, 1:] * signs[:, :-1] > 0) & edges[:, 1:]
         shares.append(blends.sum() / edges.sum() if edges.sum() > part.size / 100 else 1)
     return bool(max(shares) <= _PIXEL_ART_BLENDS)

@@ -91,18 +91,24 @@ class RemappedImage(Candidate):
 
     @lazy
     def psnr(self) -> float:
-        if self.lossless:
-            return math.inf
-        indexed, pixels, residual = self.remapped.indexed, self.image.pixels, self.image.residual
-        entries, total = project(indexed.palette, SPACES["rgb"]), 0.0
-        for rows in strips(pixels, 1 << 14):
-            errors = project(pixels[rows].ravel(), SPACES["rgb"])
-            errors -= entries.take(indexed.indices[rows].ravel(), axis=1)
-            if residual is not None:
-                lost = unpack(residual.reshape(pixels.shape)[rows].ravel()).view(np.int8)
-                errors += lost.T * np.float32(2 / 257)
-            total += float(np.square(errors, out=errors).sum())
-        return 10 * math.log10(255**2 * 3 * pixels.size / total) if total else math.inf
+        return math.inf if self.lossless else psnr_of(self.image, self.indexed)
+
+
+def psnr_of(image: Picture, indexed: IndexedImage) -> float:
+    pixels, residual = image.pixels, image.residual
+    entries, total = project(indexed.palette, SPACES["rgb"]), 0.0
+    for rows in strips(pixels, 1 << 14):
+        errors = project(pixels[rows].ravel(), SPACES["rgb"])
+        errors -= entries.take(indexed.indices[rows].ravel(), axis=1)
+        if residual is not None:
+            lost = unpack(residual.reshape(pixels.shape)[rows].ravel()).view(np.int8)
+            errors += lost.T * np.float32(2 / 257)
+        total += float(np.square(errors, out=errors).sum())
+    return decibels(total, pixels.size)
+
+
+def decibels(squared_error: float, pixels: int) -> float:
+    return 10 * math.log10(255**2 * 3 * pixels / squared_error) if squared_error else math.inf
 
 
 def score_of(

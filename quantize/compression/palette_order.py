@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from quantize.colour.spaces import LUMA
 from quantize.formats.picture import IndexedImage
 from quantize.kernels import histogram
 from quantize.pixels import OPAQUE, VISIBLE, among, unpack
 
-_LUMA = np.array([2, 5, 1, 0])
 _SMALL = 1 << 17  # Pixels up to which unused entries are worth looking for.
 
 
@@ -17,7 +17,7 @@ def ordered(palette: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """
     sides, counts = np.unique(pixels[:, [0, -1]], return_counts=True)
     leads = (palette == sides[counts.argmax()]) & (counts.max() > len(pixels) // 2)
-    luma = unpack(palette) @ _LUMA
+    luma = unpack(palette)[:, :3] @ LUMA
     return palette[np.lexsort((palette, luma, palette >> 24, ~leads, palette >= OPAQUE))]
 
 

@@ -13,7 +13,7 @@ from quantize.compression.remap import default_parameters
 from quantize.compression.result import Compressed
 from quantize.compression.stages import stages_of
 from quantize.errors import InputError, naming
-from quantize.formats.decoding.reader import ImageLike, read_picture
+from quantize.formats.decoding.reader import ImageLike, stream_picture
 from quantize.formats.picture import Picture
 from quantize.options import CompressOptions
 from quantize.options.base import with_options
@@ -32,7 +32,7 @@ def compress(image: ImageLike | Sequence[ImageLike], options: CompressOptions) -
             raise InputError("a list is the frames of an animation, and needs fps")
         return compress_picture(join_frames(list(image), options.fps, options), options)
     with naming(image):
-        return compress_picture(read_picture(image, options, with_source=True), options)
+        return compress_picture(stream_picture(image, options), options)
 
 
 def compress_picture(picture: Picture, options: CompressOptions) -> Compressed:

@@ -12,10 +12,10 @@ from quantize.formats.profiles import in_srgb
 from quantize.formats.timing import at_gif_pace, resampled
 from quantize.options import OWN_FORMATS, CompressOptions
 from quantize.options.checks import Box
-from quantize.pixels import OPAQUE, VISIBLE, is_opaque, pack, unpack
+from quantize.pixels import HALF_OPAQUE, OPAQUE, VISIBLE, is_opaque, pack, unpack
 from quantize.threads import parallel_map, strips
 
-_HALF_ALPHA, _WHITE = 128, (255, 255, 255)
+_WHITE = (255, 255, 255)
 _REDUCING_GAP = 3.0  # From here on, Pillow's quick first step does not show.
 
 
@@ -116,7 +116,7 @@ def _binary_alpha(pixels: np.ndarray, options: CompressOptions) -> np.ndarray:
     if options.format == "bmp":  # It has no transparency at all.
         matte = matte or _WHITE
     if least is None:
-        least = 1 if matte else _HALF_ALPHA
+        least = 1 if matte else HALF_OPAQUE >> 24
     visible, solid = pixels >> 24 >= least, pixels | OPAQUE
     if matte:
         image = Image.fromarray(unpack(pixels * visible))

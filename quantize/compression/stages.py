@@ -12,7 +12,7 @@ from quantize.formats.picture import Picture
 from quantize.lazy import lazy
 from quantize.mapping.rate_distortion import CostParameters
 from quantize.options import CompressOptions
-from quantize.pixels import VISIBLE
+from quantize.pixels import without_hidden
 
 if TYPE_CHECKING:
     from quantize.compression.clips.stages import ClipStages
@@ -57,8 +57,8 @@ def in_format(still: RemappedImage, image: Picture, options: CompressOptions) ->
     from quantize.compression.clips.coding import Plan
     from quantize.compression.clips.scenes import Scene
 
-    palette = still.palette * (still.palette >= VISIBLE)
-    frame = image.pixels * (image.pixels >= VISIBLE), (palette[still.indexed.indices], 0.0)
+    palette = without_hidden(still.palette)
+    frame = without_hidden(image.pixels), (palette[still.indexed.indices], 0.0)
     return coded(
         image, [frame], np.zeros(1), Plan([Scene(range(1), palette)]), still.exact, options
     )

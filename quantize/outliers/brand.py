@@ -13,13 +13,12 @@ from quantize.colour.spaces import SPACES
 from quantize.mapping.gamut import clipped
 from quantize.mapping.target import Target
 from quantize.outliers.regions import connected
-from quantize.pixels import OPAQUE, pack, unpack
+from quantize.pixels import HALF_OPAQUE, OPAQUE, pack, unpack
 
 _PLAIN = 5  # Levels by which the smoothed picture may change from a pixel to its neighbours.
 _LEAST_AREA = 24
 # In CIEDE2000: what a pixel of a plain area, and one of an edge, may stray beyond the tolerance.
 _PLAIN_NOISE, _EDGE_NOISE = 6.0, 14.0
-_HALF_ALPHA = 128 << 24
 _RIM, _ALIKE = 3, 16  # An area's verdict goes so many pixels out, to those within so many levels.
 
 
@@ -38,7 +37,7 @@ class Brand(NamedTuple):
 
     def scores(self, pixels: np.ndarray, jobs: int) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's distance, and the colour by which it was judged."""
-        visible = pixels >= _HALF_ALPHA
+        visible = pixels >= HALF_OPAQUE
         image = Image.fromarray(unpack(pixels | OPAQUE)).filter(ImageFilter.BoxBlur(1))
         smooth = pack(np.array(image))
         plain = visible.copy()

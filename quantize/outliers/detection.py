@@ -29,14 +29,13 @@ from quantize.outliers.model import Normal, fit_reference, fit_robustly, from_pa
 from quantize.outliers.modes import Cells, Histogram, find_islands, gaps_from
 from quantize.outliers.regions import Region, find_regions
 from quantize.outliers.texture import held_out_threshold, is_surface, learn_texture, own_scores
-from quantize.pixels import is_opaque, pack_colours, to_hex
+from quantize.pixels import HALF_OPAQUE, is_opaque, pack_colours, to_hex
 from quantize.threads import parallel_map, strips
 
 _STRIP_PIXELS = 1 << 16
 # What a level of empty gap adds to a score. A gap is surer evidence than distance, which the small,
 # bright things of any photograph have too.
 _SPREADS_PER_LEVEL = 3
-_HALF_ALPHA = 128 << 24
 _HALO = (3, 24)  # In cells. A large blemish shifts the surround of those far from it.
 _FAINT = 0.3  # Beside texture, what a colour's score counts for until it is flagged.
 _HELD_PIXELS, _MOST_TEXTURES = 24_000_000, 40  # Of a reference, for setting thresholds.
@@ -110,11 +109,11 @@ def inspect(picture: Picture, options: OutlierOptions) -> Outliers:
             np.zeros((1, 1), np.float32),
             1.0,
         )
-        scores = resized(scores, pixels.shape) * (pixels >= _HALF_ALPHA)
+        scores = resized(scores, pixels.shape) * (pixels >= HALF_OPAQUE)
     else:
         scores, threshold = _by_colour(pixels, normal, options)
         if options.method == "all" and (found := _by_texture(pixels, normal, anywhere=False)):
-            scores = _joined(scores, threshold, found[0] / found[1]) * (pixels >= _HALF_ALPHA)
+            scores = _joined(scores, threshold, found[0] / found[1]) * (pixels >= HALF_OPAQUE)
     threshold = threshold if options.threshold is None else options.threshold
     return Outliers(scores > threshold, scores, threshold, pixels)
 
@@ -203,8 +202,9 @@ def normal_of(reference: Any, options: ReferenceOptions) -> Normal:
     if not len((cells := histogram.cells()).numbers):
         raise InputError("the reference has no image with visible pixels")
     normal = fit_reference(cells, options)
-    if all(len(fold.cells().numbers) for fold in folds):
-        fits = [fit_reference(fold.cells(), options) for fold in folds]
+    halves = [fold.cells() for fold in folds]
+    if all(len(half.numbers) for half in halves):
+        fits = [fit_reference(half, options) for half in halves]
         worst = [
             _by_colour(one, fits[1 - place % 2], options)[0].max() for place, one in enumerate(kept)
         ]

@@ -59,13 +59,22 @@ def test_a_number_of_colours_asks_for_the_loss(cli, reason):
     assert cli("compress", "a", "--in-place", "-k", 16, "--json").records[0]["status"] == "ok"
 
 
-def test_loss_is_measured_against_all_16_bits():
+@pytest.mark.parametrize("kind", ["png", "gif", "webp"])
+def test_loss_is_measured_against_all_16_bits(kind):
     values = noise(64, 64, channels=1) * np.uint16(4)
-    result = quantize.compress(png_of(values))
+    result = quantize.compress(png_of(values), format=kind)
     error = np.mean((result.palette[result.indices] - values / 257) ** 2)
     assert result.psnr == pytest.approx(10 * np.log10(255**2 / error), abs=0.05)
     assert result.quality < 99
     assert quantize.compress(png_of(noise(8, 8, channels=1) * np.uint16(257))).quality == 100
+
+
+def test_an_animation_is_measured_against_all_16_bits_too():
+    values = np.pad(
+        noise(64, 64) // 64 * np.uint16(100), [(0, 0), (0, 0), (0, 1)], constant_values=65535
+    )
+    result = quantize.compress(apng_of([(np.roll(values, n, 1), 0, 0, 0, 0) for n in range(2)]))
+    assert result.psnr < 70
 
 
 def test_a_streamed_animation_keeps_its_frames(cli):

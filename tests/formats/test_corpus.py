@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 import quantize
-from quantize.formats.decoding.reader import read_picture
+from quantize.formats.decoding.reader import open_image, read_picture
 from quantize.formats.scrubbing.files import scrubbed
-from quantize.options import ImageOptions
+from quantize.options import MAX_PIXELS, ImageOptions
 from tests.files import read
 from tests.samples import blurred, decoded, error, frames_of, opened, over, visible, write
 
@@ -116,7 +116,8 @@ def test_chromium_draws_outputs_as_it_draws_their_inputs(corpus, kind, page, tmp
 def test_real_files_lose_their_metadata_and_no_pixel(corpus, strip):
     for path in [*(corpus / "formats").iterdir(), *(corpus / "exif").iterdir()]:
         try:
-            picture = read_picture(path, ImageOptions(), with_source=True)
+            with open_image(path, MAX_PIXELS) as file:
+                picture = file.read_with_source(ImageOptions())
         except quantize.InputError:
             continue
         data = scrubbed(path.read_bytes(), picture.source.header.format, strip=strip)

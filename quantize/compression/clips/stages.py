@@ -23,7 +23,7 @@ from quantize.lazy import lazy
 from quantize.mapping.rate_distortion import CostParameters
 from quantize.mapping.target import Target
 from quantize.options import CompressOptions
-from quantize.pixels import VISIBLE
+from quantize.pixels import VISIBLE, without_hidden
 from quantize.progress import tracked
 
 _HELD_PIXELS = 24_000_000  # A clip up to this size is decoded only once.
@@ -57,7 +57,7 @@ class ClipStages:
 
     def _read(self) -> Iterator[Shown]:
         for frame, delay in self._source.shown():
-            yield frame if frame.min() >= VISIBLE else frame * (frame >= VISIBLE), delay
+            yield without_hidden(frame), delay
 
     def exact(self) -> Candidate | None:
         options, found = self._options, self._survey
@@ -126,7 +126,7 @@ class ClipStages:
         self, frames: Iterator[Shown] | list[Shown], palette: np.ndarray, parameters: CostParameters
     ) -> Iterator[tuple[np.ndarray, Shown]]:
         """For the dithers that do not look at the coder."""
-        holder, visible = Holder(self._slack), palette * (palette >= VISIBLE)
+        holder, visible = Holder(self._slack), without_hidden(palette)
         for frame, delay in frames:
             stats = self.stats._replace(pixels=frame, weights=UNIFORM)
             indices = choose(

@@ -103,6 +103,8 @@ class ImageFile:
             data = None if kind == "video" else self._content.whole()
             decoded = decoder.decode(0, options.threads)
             first = _assembled(decoded._replace(frames=itertools.islice(decoded.frames, 1)), 1)
+        if first.residual is not None:  # A stream has no place for it.
+            return self.read_with_source(options)
 
         def frames() -> Iterator[Shown]:
             with guarded(limit, kind):
@@ -120,9 +122,7 @@ class ImageFile:
                 _check_count(count, self.header.frames)
 
         source = SourceFile(self.header, self._content.size, data)
-        return first._replace(
-            frames=first.frames.copy(), source=source, stream=frames, residual=None
-        )
+        return first._replace(frames=first.frames.copy(), source=source, stream=frames)
 
 
 def stream_limit(limit: int) -> int:
@@ -151,9 +151,7 @@ def open_image(source: bytes | Path, limit: int, *, streams: bool = False) -> It
         yield ImageFile(content, limit, status, streams)
 
 
-def read_picture(
-    image: Any, options: Any, *, enough: int | None = None, with_source: bool = False
-) -> Picture:
+def read_picture(image: Any, options: ImageOptions, *, enough: int | None = None) -> Picture:
     """Decode an image, or one page of it. The picture shares no memory with the argument."""
     if isinstance(image, ImageFile):
         return image.read(options, enough=enough)
@@ -161,12 +159,23 @@ def read_picture(
         return _from_array(image, options)
     if isinstance(image, Image.Image):
         return _from_pillow(image, options)
+    with open_image(_file(image), options.max_pixels) as file:
+        return file.read(options, enough=enough)
+
+
+def stream_picture(image: Any, options: CompressOptions) -> Picture:
+    """The same, but a file is read as by `ImageFile.stream`."""
+    if isinstance(image, np.ndarray | Image.Image):
+        return read_picture(image, options)
+    with open_image(_file(image), options.max_pixels, streams=True) as file:
+        return file.stream(options)
+
+
+def _file(image: Any) -> Path | bytes:
     if not (is_path(image) or isinstance(image, bytes | bytearray | memoryview)):
         kind = type(image).__name__
-        raise InputError(f"an image is a path, bytes, a Pillow image or a uint8 array, not {kind}")
-    source = Path(image) if is_path(image) else bytes(image)
-    with open_image(source, options.max_pixels, streams=with_source) as file:
-        return file.stream(options) if with_source else file.read(options, enough=enough)
+        raise InputError(f"an image is a path, bytes, a Pillow image or an array, not {kind}")
+    return Path(image) if is_path(image) else bytes(image)
 
 
 def _from_array(array: np.ndarray, options: ImageOptions) -> Picture:

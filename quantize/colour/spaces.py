@@ -80,6 +80,8 @@ def mixing_space(mix: np.ndarray, linear_light: bool) -> Space:
 
 def to_light(levels: np.ndarray) -> np.ndarray:
     """From 0 to 255, like the levels."""
+    if np.asarray(levels).dtype == np.uint8:
+        return (255 * _LIGHT).take(levels)
     return np.asarray(np.interp(levels, np.arange(256), 255 * _LIGHT))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from quantize.compression.candidate import Candidate
 
-_LONGEST_STEP, _HALVINGS = 4, 5
+_LONGEST_STEP, _CREEP, _HALVINGS = 4, 0.1, 5
 
 
 class Path(NamedTuple):
@@ -22,7 +22,7 @@ class Path(NamedTuple):
     rising: bool = True  # Whether the goal gets harder with the level, as a quality does.
 
 
-class _Bound(NamedTuple):
+class Step(NamedTuple):
     level: float
     k: int
     candidate: Candidate
@@ -33,21 +33,21 @@ def last_that_passes(
     guess: float,
     excess: Callable[[Candidate], float],
     close: Callable[[Candidate, Candidate], bool],
-) -> Candidate:
-    """The candidate nearest to the goal that meets it, or else the end that comes nearest.
+) -> Step:
+    """The step nearest to the goal that meets it, or else the end that comes nearest.
 
     `excess` is by about how many levels a candidate misses the goal: it is met at 0 and below.
     `close` says whether a finer and a coarser one are too alike to search between.
     """
-    bounds: dict[bool, _Bound] = {}  # True is on the fine side of the goal.
+    bounds: dict[bool, Step] = {}  # True is on the fine side of the goal.
     misses, grid = {}, path.grid
-    low, high, aim = 0, len(grid) - 1, guess
+    low, high, aim, least_step = 0, len(grid) - 1, guess, 0.0
     while low <= high:
         place = min(max(int(np.abs(grid - aim).argmin()), low), high)
         level = float(grid[place])
         miss = excess(candidate := path.render(level, k := path.k_at(level)))
         too_fine = (miss <= 0) == path.rising
-        bounds[too_fine], misses[too_fine] = _Bound(level, k, candidate), abs(miss)
+        bounds[too_fine], misses[too_fine] = Step(level, k, candidate), abs(miss)
         low, high = (place + 1, high) if too_fine else (low, place - 1)
         if len(bounds) == 2:
             share = misses[True] / (misses[True] + misses[False])
@@ -55,16 +55,17 @@ def last_that_passes(
                 max(share, 0.1), 0.9
             )
         else:
-            aim = level + min(abs(miss), _LONGEST_STEP) * (1 if too_fine else -1)
+            aim = level + min(max(abs(miss), least_step), _LONGEST_STEP) * (1 if too_fine else -1)
+            least_step = 2 * least_step + _CREEP  # Where the goal hardly comes nearer.
     for _ in range(_HALVINGS if len(bounds) == 2 else 0):
         fine, coarse = bounds[True], bounds[False]
         if close(fine.candidate, coarse.candidate) or not (pivot := _pivot(path, fine, coarse)):
             break
         bounds[(excess(pivot.candidate) <= 0) == path.rising] = pivot
-    return (bounds.get(path.rising) or bounds[not path.rising]).candidate
+    return bounds.get(path.rising) or bounds[not path.rising]
 
 
-def _pivot(path: Path, fine: _Bound, coarse: _Bound) -> _Bound | None:
+def _pivot(path: Path, fine: Step, coarse: Step) -> Step | None:
     """With its own palette or, if that is out of order, with either bound's."""
     level, upper, lower = (fine.level + coarse.level) / 2, fine.candidate, coarse.candidate
     for k in dict.fromkeys((min(max(path.k_at(level), coarse.k), fine.k), fine.k, coarse.k)):
@@ -72,5 +73,5 @@ def _pivot(path: Path, fine: _Bound, coarse: _Bound) -> _Bound | None:
         if lower.score < one.score < upper.score and len(lower.data) < len(one.data) < len(
             upper.data
         ):
-            return _Bound(level, k, one)
+            return Step(level, k, one)
     return None

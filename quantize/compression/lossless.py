@@ -6,25 +6,30 @@ from quantize.compression.prepare import prepare
 from quantize.compression.stages import stages_of
 from quantize.formats.encoding.png import encode_direct_png
 from quantize.formats.encoding.png_layout import direct_layout, ranked
-from quantize.formats.encoding.png_stream import PAETH, SUB, UP
+from quantize.formats.encoding.png_stream import PAETH, SUB, UP, trial_rows
 from quantize.formats.encoding.webp import encode_webp
 from quantize.formats.picture import Picture
 from quantize.options import CompressOptions
 
-# How many times smaller than a quick trial of PNG the real file may come out.
-_HEADROOM = {"png": 1.6, "webp": 3.5}
+# How many times smaller than a quick trial on a few rows the real file may come out.
+_HEADROOM = 1.6
+_WEBP_GAIN = 2.2  # At most, over PNG.
 
 
 def lossless_under(size: int, result: Candidate) -> bytes | None:
     """In the result's format, if that takes fewer bytes than `size`."""
     image, options = result.image, result.options
-    if options.format not in _HEADROOM or image.timing or image.residual is not None:
+    if options.format not in ("png", "webp") or image.timing or image.residual is not None:
         return None
-    trial = ranked(image.pixels, [direct_layout(image.pixels[::32], False)], (SUB, UP, PAETH))
-    if trial[0].size > _HEADROOM[options.format] * size:
+    pixels, webp = image.pixels, options.format == "webp"
+    trial = ranked(pixels, [direct_layout(pixels[::32], False)], (SUB, UP, PAETH))[0].size
+    if webp and _HEADROOM * size < trial <= _HEADROOM * _WEBP_GAIN * size:
+        sample = pixels[trial_rows(len(pixels), pixels[0].nbytes)]
+        trial = len(encode_webp(None, Picture(sample[None]), 1)) * len(pixels) / len(sample)
+    if trial > _HEADROOM * size:
         return None
     image = with_compact_profile(image, options)
-    if options.format == "webp":
+    if webp:
         data = encode_webp(None, image, options.effort)
     else:
         data = encode_direct_png(image, deflating_for(options))

@@ -8,10 +8,10 @@ import numpy as np
 from quantize.compression.candidate import Candidate
 from quantize.compression.palette import FittedPalette, fit_palette
 from quantize.compression.prepare import output_format, prepare
-from quantize.compression.rate_control import needs_search, search, starting_point
+from quantize.compression.rate_control import Sample, needs_search, search, starting_point
 from quantize.compression.remap import default_parameters
 from quantize.compression.result import Compressed
-from quantize.compression.stages import stages_of
+from quantize.compression.stages import Stages, stages_of
 from quantize.errors import InputError, naming
 from quantize.formats.decoding.reader import ImageLike, stream_picture
 from quantize.formats.picture import Picture
@@ -50,12 +50,17 @@ def quantise(picture: Picture, options: CompressOptions) -> Candidate:
     def fit(k: int) -> FittedPalette:
         return fit_palette(image, stats, constraints._replace(k=k), options)
 
-    def render(lambda_: float, palette: FittedPalette, bounded: bool) -> Candidate:
+    def render(part: Stages, lambda_: float, palette: FittedPalette, bounded: bool) -> Candidate:
         tone_first = default.mixing and lambda_ <= default.lambda_
         parameters = default._replace(lambda_=0 if tone_first else lambda_)
-        return stages.render(palette.entries, parameters, bounded)
+        return part.render(palette.entries, parameters, bounded)
+
+    def sample() -> Sample | None:
+        if not (part := stages.sample()):
+            return None
+        return Sample(functools.partial(render, part), part.image.pixels.size / image.pixels.size)
 
     full = fit(constraints.k)
     default = default_parameters(image, full, stats, options)
     start = starting_point(default.lambda_, full, stats, constraints)
-    return search(fit, render, start, exact, options)
+    return search(fit, functools.partial(render, stages), sample, start, exact, options)

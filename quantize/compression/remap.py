@@ -18,6 +18,7 @@ from quantize.mapping.target import Target
 from quantize.options import CompressOptions
 from quantize.pixels import NO_COLOURS, VISIBLE, among
 
+LARGE_PHOTO = 4_000_000  # Above so many pixels, time counts for more than the last few bytes.
 _FAR_MATCHES = {1: 0, 2: 0, 3: 8, 4: 16, 5: 32}  # By effort.
 # The default lambda follows the palette's error, so that choosing for size adds a like share to it.
 _LAMBDA, _LAMBDA_POWER, _LEAST_LAMBDA = 0.25, 0.75, 0.03
@@ -36,7 +37,7 @@ _FLICKER = 2  # Levels by which a lossy source changes a pixel that is meant to 
 class Remapped(NamedTuple):
     indexed: IndexedImage
     exact: bool = False
-    photo: bool = False  # And remapped for size.
+    photo: bool = False  # As opposed to a graphic.
     shadow: bool = False
     # For each byte of the PNG rows: the distance of the match that it was chosen for, or 0.
     parse: np.ndarray | None = None
@@ -103,8 +104,9 @@ def remap(
             holder.hold(frame, chosen)
     if fitted:
         indexed = compacted(indexed, keep, pixels, thoroughly=stats.graphic)
-    photo, shadow = parse is not None and not stats.graphic, len(stats.shadow) > 0
-    return Remapped(indexed, False, photo, shadow, None if stats.pixel_art else parse)
+    return Remapped(
+        indexed, False, not stats.graphic, len(stats.shadow) > 0, None if stats.pixel_art else parse
+    )
 
 
 def target_for(

@@ -1,12 +1,14 @@
 """The stages whose work differs between a picture in memory and a clip."""
 
-from typing import TYPE_CHECKING
+import copy
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from quantize.compression.analyse import Statistics, analyse
 from quantize.compression.candidate import Candidate, RemappedImage
 from quantize.compression.constraints import constrain
+from quantize.compression.mosaic import mosaic_of
 from quantize.compression.remap import remap, remap_exactly
 from quantize.formats.picture import Picture
 from quantize.lazy import lazy
@@ -40,8 +42,19 @@ class ImageStages:
         )
         return RemappedImage(image, options, remapped, stats.pixels)
 
+    def sample(self) -> "ImageStages | None":
+        """For a part of the picture that stands for the whole, where that saves time."""
+        if self.image.timing or not (stats := mosaic_of(self.stats)):
+            return None
+        part = copy.copy(self)
+        part.image, part.stats = Picture(stats.pixels[None]), stats
+        return part
 
-def stages_of(image: Picture, options: CompressOptions) -> "ImageStages | ClipStages":
+
+Stages: TypeAlias = "ImageStages | ClipStages"
+
+
+def stages_of(image: Picture, options: CompressOptions) -> Stages:
     if options.format != "gif":
         return ImageStages(image, options)
     from quantize.compression.clips.stages import ClipStages

@@ -12,11 +12,13 @@ from quantize.colour.cie import ciede2000, to_lab
 from quantize.colour.spaces import SPACES
 from quantize.mapping.gamut import clipped
 from quantize.mapping.target import Target
-from quantize.outliers.regions import connected
+from quantize.outliers.regions import connected, mean_colours
 from quantize.pixels import HALF_OPAQUE, OPAQUE, pack, unpack
+from quantize.threads import parallel_map, strips
 
 _PLAIN = 5  # Levels by which the smoothed picture may change from a pixel to its neighbours.
 _LEAST_AREA = 24
+_STRIP_PIXELS = 1 << 16
 # In CIEDE2000: what a pixel of a plain area, and one of an edge, may stray beyond the tolerance.
 _PLAIN_NOISE, _EDGE_NOISE = 6.0, 14.0
 _RIM, _ALIKE = 3, 16  # An area's verdict goes so many pixels out, to those within so many levels.
@@ -37,39 +39,64 @@ class Brand(NamedTuple):
 
     def scores(self, pixels: np.ndarray, jobs: int) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's distance, and the colour by which it was judged."""
-        visible = pixels >= HALF_OPAQUE
-        image = Image.fromarray(unpack(pixels | OPAQUE)).filter(ImageFilter.BoxBlur(1))
-        smooth = pack(np.array(image))
+        judged, visible = pixels | OPAQUE, pixels >= HALF_OPAQUE
+        smooth = pack(np.array(Image.fromarray(unpack(judged)).filter(ImageFilter.BoxBlur(1))))
         plain = visible.copy()
-        for here, there in _NEIGHBOURS:
-            plain[here] &= (_gaps(smooth[here], smooth[there]) <= _PLAIN) & visible[there]
-        scores, judged = np.zeros(pixels.shape, np.float32), pixels | OPAQUE
-        # What is not plain is judged against mixtures.
-        mixed = clipped(smooth, Target(self.palette, SPACES["rgb"], self.palette), False, jobs)
-        stray = visible & (_gaps(smooth, mixed) > _PLAIN)
-        scores[stray] = np.minimum(
-            ciede2000(_lab(smooth[stray]), _lab(mixed[stray])) - _EDGE_NOISE,
-            self.nearest(judged[stray])[1],
-        ).clip(0)
-        places, starts = connected(plain)
-        if len(places):
-            sizes = np.diff(starts, append=len(places))
-            sums = np.add.reduceat(unpack(smooth.take(places)), starts, dtype=np.int64)
-            means = pack(np.rint(sums / sizes[:, None]).astype(np.uint8))
-            whole = (
-                (self.nearest(means)[1] - _EDGE_NOISE * (sizes < _LEAST_AREA)).clip(0).repeat(sizes)
-            )
-            own = self.nearest(smooth.take(places))[1] - _PLAIN_NOISE
-            # In a gradient, the mean stands for no pixel.
-            apart = _gaps(smooth.take(places), means.repeat(sizes)) > _ALIKE
-            scores.put(places, np.where(apart, own.clip(0), whole))
-            judged.put(places, np.where(apart, smooth.take(places), means.repeat(sizes)))
-        for here, there in _NEIGHBOURS * _RIM:
-            takes = plain[there] & ~plain[here] & visible[here]
-            takes &= _gaps(pixels[here], judged[there]) <= _ALIKE
-            scores[here][takes], judged[here][takes] = scores[there][takes], judged[there][takes]
-            plain[here] |= takes
+        for here, there in _NEIGHBOURS[::2]:
+            alike = _gaps(smooth[here], smooth[there]) <= _PLAIN
+            plain[here] &= alike & visible[there]
+            plain[there] &= alike & visible[here]
+        scores = self._from_mixtures(judged, smooth, visible & ~plain, jobs)
+        self._judge_areas(smooth, plain, scores, judged)
+        _extend_verdicts(pixels, plain, visible, scores, judged)
         return scores, judged
+
+    def _from_mixtures(
+        self, pixels: np.ndarray, smooth: np.ndarray, edges: np.ndarray, jobs: int
+    ) -> np.ndarray:
+        mixed = clipped(smooth, Target(self.palette, SPACES["rgb"], self.palette), False, jobs)
+        scores = np.zeros(pixels.shape, np.float32)
+
+        def work(rows: slice) -> None:
+            stray = np.flatnonzero(edges[rows] & (_gaps(smooth[rows], mixed[rows]) > _PLAIN))
+            pair = (_lab(colours[rows].take(stray)) for colours in (smooth, mixed))
+            far = (distances := ciede2000(*pair) - _EDGE_NOISE) > 0
+            own = self.nearest(pixels[rows].take(stray[far]))[1]
+            scores[rows].put(stray[far], np.minimum(distances[far], own))
+
+        parallel_map(work, strips(pixels, _STRIP_PIXELS), jobs)
+        return scores
+
+    def _judge_areas(
+        self, smooth: np.ndarray, plain: np.ndarray, scores: np.ndarray, judged: np.ndarray
+    ) -> None:
+        places, starts = connected(plain)
+        if not len(places):
+            return
+        sizes, colours = np.diff(starts, append=len(places)), smooth.take(places)
+        means = mean_colours(colours, starts)
+        distances = (self.nearest(means)[1] - _EDGE_NOISE * (sizes < _LEAST_AREA)).clip(0)
+        scores.put(places, distances.astype(np.float32).repeat(sizes))
+        judged.put(places, means := means.repeat(sizes))
+        apart = _gaps(colours, means) > _ALIKE  # In a gradient, the mean stands for no pixel.
+        scores.put(places[apart], (self.nearest(colours[apart])[1] - _PLAIN_NOISE).clip(0))
+        judged.put(places[apart], colours[apart])
+
+
+def _extend_verdicts(
+    pixels: np.ndarray,
+    plain: np.ndarray,
+    visible: np.ndarray,
+    scores: np.ndarray,
+    judged: np.ndarray,
+) -> None:
+    """From the plain areas to the like pixels at their rims."""
+    for here, there in _NEIGHBOURS * _RIM:
+        rim = np.nonzero(plain[there] & ~plain[here] & visible[here])
+        alike = _gaps(pixels[here][rim], judged[there][rim]) <= _ALIKE
+        rim = rim[0][alike], rim[1][alike]
+        scores[here][rim], judged[here][rim] = scores[there][rim], judged[there][rim]
+        plain[here][rim] = True
 
 
 _NEIGHBOURS: list[tuple[Any, Any]] = [
@@ -81,7 +108,7 @@ _NEIGHBOURS: list[tuple[Any, Any]] = [
 
 
 def _lab(colours: np.ndarray) -> np.ndarray:
-    return to_lab(unpack(colours)[..., :3])
+    return to_lab(unpack(colours)[..., :3]).astype(np.float32)
 
 
 def _gaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -27,6 +27,12 @@ def connected(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return places, starts[: join_regions(mask.astype(np.uint8), places, starts)]
 
 
+def mean_colours(colours: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Of each group of packed colours. They are opaque."""
+    sums = [np.add.reduceat(plane, starts, dtype=np.int64) for plane in unpack(colours).T[:3]]
+    return pack(np.rint(sums / np.diff(starts, append=len(colours))).T.astype(np.uint8))
+
+
 def _gathered(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same, where a group is all that lies in cells that touch."""
     places, side = np.flatnonzero(mask), max(2, max(mask.shape) // _CELLS)
@@ -49,8 +55,7 @@ def find_regions(mask: np.ndarray, scores: np.ndarray, pixels: np.ndarray) -> li
         [np.minimum.reduceat(corners, starts), np.maximum.reduceat(corners, starts) + 1]
     )
     sizes, worst = np.diff(starts, append=flagged), np.maximum.reduceat(scores.take(places), starts)
-    sums = np.add.reduceat(unpack(pixels.take(places))[:, :3], starts, dtype=np.int64)
-    colours = pack(np.rint(sums / sizes[:, None]).astype(np.uint8))
+    colours = mean_colours(pixels.take(places), starts)
     order = np.lexsort((-sizes, -worst))
     rows = zip(*(column[order].tolist() for column in (boxes, sizes, colours, worst)), strict=True)
     return [Region(tuple(box), size, to_hex(colour), score) for box, size, colour, score in rows]

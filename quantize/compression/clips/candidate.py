@@ -41,7 +41,7 @@ class CodedClip(Candidate):
     def indexed(self) -> IndexedImage:
         frames = read_picture(self.data, self.options).frames
         keys = without_hidden(self.palette)
-        order = np.argsort(keys, kind="stable").astype(np.uint8 if len(keys) <= 256 else np.uint32)
+        order = np.argsort(keys, kind="stable")
         indices = np.empty(frames.shape, np.min_scalar_type(len(keys) - 1))
         for number, frame in enumerate(frames):
             indices[number] = order.take(keys[order].searchsorted(without_hidden(frame)))

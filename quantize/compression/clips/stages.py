@@ -113,6 +113,9 @@ class ClipStages:
             self._timed, ((shown[0], shown) for shown in frames), found.delays, plan, False, options
         )
 
+    def sample(self) -> None:
+        """No part stands for a clip, whose bytes depend on the frames before."""
+
     @property
     def _slack(self) -> int:
         source = self._source.source

@@ -17,19 +17,19 @@ _TINY = 1 << 11  # Up to so many bytes libdeflate's best level is as quick, and 
 
 
 class Deflating(NamedTuple):
-    depths: tuple[
-        int, ...
-    ]  # Of each pass of the search for matches. With none, `parse` is followed.
+    # Of each pass of the search for matches. With none, `parse` is followed.
+    depths: tuple[int, ...]
     jobs: int
     parse: np.ndarray | None = None  # The matches that indices were chosen for.
     filters: tuple[int, ...] = tuple(FILTERS)  # Those worth a trial.
+    level: int = 0  # Unless it is 0, libdeflate does the work at this level.
 
 
 def compress_rows(rows: np.ndarray, deflating: Deflating, kind: int, step: int = 1) -> list[Buffer]:
     """The stream, in pieces. `kind` is the filter, and `step` the bytes in a pixel."""
     stream = _filtered(rows, kind, step)
-    if len(stream) - PADDING <= _TINY:
-        return [deflate.zlib_compress(stream[:-PADDING].data, 12)]
+    if level := 12 if len(stream) - PADDING <= _TINY else deflating.level:
+        return [deflate.zlib_compress(stream[:-PADDING].data, level)]
     parse = deflating.parse
     fits = parse is not None and kind == NONE and parse.size == len(stream) - PADDING
     distances = parse.reshape(-1) if parse is not None and fits else None

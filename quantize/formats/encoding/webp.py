@@ -31,7 +31,7 @@ def encode_webp(indexed: IndexedImage | None, picture: Picture, effort: int) -> 
     method, quality = _EFFORTS[effort]
 
     def encode(values: np.ndarray) -> bytes:
-        pixels = indexed.palette[values] if indexed else values
+        pixels = indexed.palette.take(values, mode="clip") if indexed else values
         file, image = io.BytesIO(), Image.fromarray(unpack(pixels))
         image.save(file, "WEBP", lossless=True, exact=True, method=method, quality=quality)
         return file.getvalue()[riff.HEADER_BYTES :]

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import quantize
+from quantize.compression import mosaic, stages
+from quantize.compression.analyse import analyse
+from quantize.options import CompressOptions
+from tests.files import picture_of
+from tests.samples import photo
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """A photo that counts as large, and the shape of everything that is remapped."""
+    monkeypatch.setattr(mosaic, "LARGE_PHOTO", 0)
+    monkeypatch.setattr(mosaic, "_LEAST_PIXELS", 100_000)
+    shapes, remap = [], stages.remap
+
+    def spy(image, *arguments, **keywords):
+        shapes.append(image.pixels.shape)
+        return remap(image, *arguments, **keywords)
+
+    monkeypatch.setattr(stages, "remap", spy)
+    return photo(900, 700), shapes
+
+
+def test_tiles_keep_their_columns_and_their_weights(large):
+    stats = analyse(picture_of(large[0]), CompressOptions())
+    rows, columns = np.indices(stats.pixels.shape, np.uint32)
+    places, step = rows * 1000 + columns, 1 << stats.weights.shift
+    weights = stats.weights._replace(blocks=places[::step, ::step])
+    part = mosaic.mosaic_of(stats._replace(pixels=places, weights=weights))
+    assert np.array_equal(part.pixels % 1000, columns[:256])
+    assert np.array_equal(part.weights.blocks, part.pixels[::step, ::step])
+    assert len(np.unique(part.pixels // 128_000)) >= 6
+
+
+def test_a_quality_is_met_in_order_with_few_passes_over_the_whole(large):
+    pixels, shapes = large
+    qualities = range(45, 76, 6)
+    results = [quantize.compress(pixels, quality=quality) for quality in qualities]
+    assert all(0 <= one.quality - q < 4 for q, one in zip(qualities, results, strict=True))
+    sizes = [len(one.to_bytes()) for one in results]
+    assert sizes == sorted(sizes)
+    assert shapes.count((900, 700)) < 1.8 * len(results)
+
+
+def test_a_size_gives_what_it_would_without_the_mosaic(large, monkeypatch):
+    first = quantize.compress(large[0], max_size=90_000).to_bytes()
+    assert (256, 700) in large[1]
+    monkeypatch.setattr(mosaic, "LARGE_PHOTO", np.inf)
+    assert quantize.compress(large[0], max_size=90_000).to_bytes() == first

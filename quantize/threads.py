@@ -17,6 +17,7 @@ R = TypeVar("R")
 
 # Strips are remapped apart, one to a thread. Each costs a few bytes, since no match leaves it.
 STRIP_PIXELS = 600_000
+LEAST_STRIP = 1 << 17  # Pixels that make a thread worth starting.
 
 
 def usable_cores() -> int:

@@ -1,17 +1,17 @@
 """The small pictures of a report, as WebP."""
 
 import io
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
-from quantize.compression.candidate import Candidate
-from quantize.compression.clips.survey import block_errors
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
-from quantize.kernels.frames import SHIFT
 from quantize.pixels import unpack, without_hidden
+
+if TYPE_CHECKING:
+    from quantize.compression.candidate import Candidate
 
 _CROP = 256
 
@@ -23,10 +23,13 @@ def thumbnail(picture: np.ndarray | Image.Image, side: int) -> bytes:
 
 
 def before_and_after(
-    picture: Picture, result: Candidate, side: int
+    picture: Picture, result: "Candidate", side: int
 ) -> tuple[list[bytes], dict[str, Any]]:
     """The place of greatest error in each, pixel for pixel and without loss, and then an overview.
     Also where that place is."""
+    from quantize.compression.clips.survey import block_errors  # Most runs make no report.
+    from quantize.kernels.frames import SHIFT
+
     if picture.timing or picture.frames.shape != result.image.frames.shape:
         picture = result.image
     palette, frames = result.indexed

@@ -32,12 +32,13 @@ def last_that_passes(
     path: Path,
     guess: float,
     excess: Callable[[Candidate], float],
-    close: Callable[[Candidate, Candidate], bool],
+    close: Callable[[Candidate, Candidate], bool] | None,
 ) -> Step:
     """The step nearest to the goal that meets it, or else the end that comes nearest.
 
     `excess` is by about how many levels a candidate misses the goal: it is met at 0 and below.
-    `close` says whether a finer and a coarser one are too alike to search between.
+    `close` says whether a finer and a coarser one are too alike to search between. Without
+    it, only the grid is searched.
     """
     bounds: dict[bool, Step] = {}  # True is on the fine side of the goal.
     misses, grid = {}, path.grid
@@ -59,7 +60,9 @@ def last_that_passes(
             least_step = 2 * least_step + _CREEP  # Where the goal hardly comes nearer.
     for _ in range(_HALVINGS if len(bounds) == 2 else 0):
         fine, coarse = bounds[True], bounds[False]
-        if close(fine.candidate, coarse.candidate) or not (pivot := _pivot(path, fine, coarse)):
+        if not close or close(fine.candidate, coarse.candidate):
+            break
+        if not (pivot := _pivot(path, fine, coarse)):
             break
         bounds[(excess(pivot.candidate) <= 0) == path.rising] = pivot
     return bounds.get(path.rising) or bounds[not path.rising]

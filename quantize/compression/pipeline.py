@@ -15,8 +15,20 @@ from quantize.compression.stages import Stages, stages_of
 from quantize.errors import InputError, naming
 from quantize.formats.decoding.reader import ImageLike, stream_picture
 from quantize.formats.picture import Picture
+from quantize.jit import cache
 from quantize.options import CompressOptions
 from quantize.options.base import with_options
+
+_GRAPHIC_KERNELS = (
+    "ssimulacra2.compare",
+    "deflate_search.parse",
+    "deflate_search.link",
+    "local_error.measure_blocks",
+    "local_error.combine",
+    "seeding.merge_closest",
+    "histogram.mark_used",
+    "histogram.renumber",
+)
 
 
 @with_options(CompressOptions)
@@ -46,6 +58,9 @@ def quantise(picture: Picture, options: CompressOptions) -> Candidate:
     if exact and not needs_search(exact, options):
         return exact
     image, constraints, stats = stages.image, stages.constraints, stages.stats
+
+    if stats.graphic and options.format != "gif":
+        cache.expect(*_GRAPHIC_KERNELS)
 
     def fit(k: int) -> FittedPalette:
         return fit_palette(image, stats, constraints._replace(k=k), options)

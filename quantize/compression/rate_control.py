@@ -168,6 +168,7 @@ class _Levels:
             ).level
             if rising:
                 path = path._replace(grid=np.append(path.grid[path.grid < guess], guess))
+                return last_that_passes(path, guess, lambda one: excess(one, 1), None).candidate
         return last_that_passes(path, guess, lambda one: excess(one, 1), close).candidate
 
 

@@ -13,6 +13,7 @@ from quantize.compression.constraints import Constraints, transparent_entry
 from quantize.compression.palette import FittedPalette
 from quantize.compression.palette_order import compacted, ordered
 from quantize.formats.picture import IndexedImage, Picture
+from quantize.mapping.nearest import map_nearest
 from quantize.mapping.rate_distortion import GRAPHIC, PHOTO, CostParameters, remap_for_size
 from quantize.mapping.target import Target
 from quantize.options import CompressOptions
@@ -146,10 +147,10 @@ def choose(
     target = target_for(stats, constraints, parameters, options, palette)
     if options.dither == "auto" and not parameters.mixing:
         return remap_for_size(pixels, target, stats.weights, parameters, jobs)
+    if options.dither == "none" or not options.dither_strength:
+        return map_nearest(pixels, target, jobs), None
     from quantize.mapping import dither, gamut  # Most runs need none of their kernels.
 
-    if options.dither == "none" or not options.dither_strength:
-        return dither.map_nearest(pixels, target, jobs), None
     target = target._replace(space=dither.space_for(target, options))
     in_gamut = options.dither not in dither.THRESHOLD_METHODS and not (
         fitted and len(palette) > _HOLDS_ITS_PICTURE

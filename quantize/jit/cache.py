@@ -52,6 +52,11 @@ def entry(name: str) -> Entry:
     return _entries[name]
 
 
+def expect(*names: str) -> None:
+    """Kernels that will be needed soon, and so are best compiled along with the next."""
+    declared.update(dict.fromkeys(names, True))
+
+
 def preload() -> None:
     """Get ready to load kernels on another thread, while the caller imports and decodes."""
 

@@ -8,23 +8,15 @@ import llvmlite.binding as llvm
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import register_jitable
+from numba.core.compiler_lock import global_compiler_lock
 from numba.np.arrayobj import populate_array
 
-from quantize.jit import host, signatures, simd_lowering
+from quantize.jit import host, lowering, signatures, simd_lowering
 
 _WORD = ir.IntType(64)
 _STATUS = ir.IntType(32)
-_OPTIONS = {
-    "_nrt": False,  # No allocation, so no reference counts and no Numba runtime.
-    "error_model": "numpy",  # Division by zero does not raise.
-    "fastmath": {"contract", "reassoc", "nsz", "arcp"},  # Lets sums vectorise; NaN stays NaN.
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
 
 simd_lowering.register()
-_registered: set[Callable[..., Any]] = set()
 
 
 def compile_kernel(function: Callable[..., Any], name: str, checked: bool) -> bytes:
@@ -39,15 +31,15 @@ def compile_kernel(function: Callable[..., Any], name: str, checked: bool) -> by
 
 def build_module(function: Callable[..., Any], name: str, checked: bool) -> Any:
     """The optimised LLVM module of a kernel and its entry point."""
-    options: dict[str, Any] = {**_OPTIONS, "boundscheck": checked}
-    for helper in set(signatures.HELPERS) - _registered:
-        register_jitable(forceinline=True, **options)(helper)
-        _registered.add(helper)
+    for helper in signatures.HELPERS:
+        lowering.register_helper(helper)
     *kinds, result = function.__annotations__.values()
-    signature = (types.int64 if result is int else types.none)(*map(_numba_type, kinds))
-    compiled = numba.njit(signature, **options)(function).overloads[signature.args]
-    module = llvm.parse_assembly(compiled.library.get_llvm_str())
-    module.link_in(llvm.parse_assembly(str(_entry_point(compiled, name))))
+    returned = types.int64 if result is int else types.none
+    with global_compiler_lock:
+        compiled = lowering.lowered(function, tuple(map(_numba_type, kinds)), returned, checked)
+        module = llvm.parse_assembly(str(_entry_point(compiled, name)))
+        for part in compiled.library.modules(set()):
+            module.link_in(part, preserve=True)
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != name:
             value.linkage = "internal"

@@ -26,6 +26,8 @@ _LONGEST = (
     "ssimulacra2.compare",
     "deflate_blocks.write",
     "minibatch.train",
+    "seeding.split_variance",
+    "nearest.assign",
 )
 _GREETING = b"quantize compiles\n"  # Whatever comes before it is some start-up script's output.
 _START_SECONDS = 10
@@ -61,7 +63,7 @@ def _is_python(program: str | None) -> bool:
 
 def _ask_a_worker(names: Iterator[str], checked: bool, keep: Keep) -> None:
     settings = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
-    # Numba would optimise each helper again in every caller. `compiler` does it once, at the end.
+    # Numba would optimise its own helpers apart. `compiler` does that once, at the end.
     settings |= {"NUMBA_OPT": "0", "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
     settings["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
@@ -111,6 +113,7 @@ def _compile(name: str, checked: bool) -> bytes:
 
 def _serve() -> None:
     gc.disable()  # The process is short-lived.
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would import its BLAS.
     sys.stdout.flush()
     with open(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # From here on, what a library prints is not taken for an answer.

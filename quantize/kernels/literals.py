@@ -89,6 +89,7 @@ def best_literal(
         lighter = (
             planes[0, np.uint64(stop - 1)] * step[0] - target[0] if stop < count else f32(FORBIDDEN)
         )
-        if stop - start == count or min(darker, lighter) ** 2 + f32(4) >= min(best, rival):
+        gap = min(darker, lighter)
+        if stop - start == count or gap * gap + f32(4) >= min(best, rival):
             return best, entries.numbers[np.uint64(bitcast(best) & 255)]
         start, stop = 0, count

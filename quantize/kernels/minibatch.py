@@ -202,7 +202,8 @@ def update_distances(points: Floats2, features: int, chosen: int, squares: Float
     for i in range(len(squares)):
         square = np.float32(0)
         for axis in range(features):
-            square += (points[axis, i] - points[axis, chosen]) ** 2
+            gap = points[axis, i] - points[axis, chosen]
+            square += gap * gap
         squares[i] = min(squares[i], square)
 
 

@@ -6,6 +6,7 @@ from quantize.kernels.colour import channel, f32
 
 BLOCK_SHIFT = 2
 BLOCK = 1 << BLOCK_SHIFT
+_SHARE = 1 / BLOCK**2  # Of a pixel in its block.
 
 
 @kernel
@@ -35,8 +36,8 @@ def block_moments(
         for column in range(means.shape[1]):
             mean = square = f32(0)
             for offset in range(BLOCK):
-                mean += sums[column * BLOCK + offset] * f32(1 / BLOCK**2)
-                square += squares[column * BLOCK + offset] * f32(1 / BLOCK**2)
+                mean += sums[column * BLOCK + offset] * f32(_SHARE)
+                square += squares[column * BLOCK + offset] * f32(_SHARE)
             means[row, column], variances[row, column] = mean, max(square - mean * mean, f32(0))
 
 

@@ -1,4 +1,4 @@
-"""The nearest entry, error diffusion and threshold dithering."""
+"""Error diffusion and threshold dithering."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,14 +7,14 @@ import numpy as np
 
 from quantize.clustering.grid import typical_gap
 from quantize.colour.spaces import LUMA, SPACES, luma_chroma, mixing_space, project
-from quantize.kernels import diffusion, gamut, nearest
+from quantize.kernels import diffusion, gamut
 from quantize.kernels.colour import Space
 from quantize.kernels.diffusion import Dither
 from quantize.mapping.gamut import grey_pairs, mixtures
 from quantize.mapping.target import Target
 from quantize.options import CompressOptions
 from quantize.pixels import is_opaque, pack, unpack
-from quantize.threads import parallel_map, strips
+from quantize.threads import LEAST_STRIP, parallel_map, strips
 
 
 class _Method(NamedTuple):
@@ -41,22 +41,7 @@ _HEADROOM = 1.5  # Cubes of colour. A mixture with little of a far entry needs t
 # With a learnt palette, more error than this would only call up specks of an accent's entry.
 _LEAST_LIMIT, _LIMIT_PER_GAP = 24.0, 2.0
 _WARM_UP_ROWS = 16  # Dithered above a strip and thrown away, so that no seam shows.
-_LEAST_STRIP = 1 << 17  # Pixels that make a thread worth starting.
 _CORNERS = pack(np.indices((2, 2, 2)).reshape(3, 8).T * 255)  # Black is first and white last.
-
-
-def map_nearest(pixels: np.ndarray, target: Target, jobs: int) -> np.ndarray:
-    indices = np.empty(pixels.shape, np.uint8)
-
-    def work(rows: slice) -> None:
-        flat, chosen = pixels[rows].reshape(-1), indices[rows].reshape(-1)
-        nearest.map_nearest(flat, target.space, target.grid(), chosen)
-
-    # The result is exact, so here the strips may follow the core count: each fills its own grid.
-    parallel_map(
-        work, strips(pixels, max(_LEAST_STRIP, pixels.size // jobs + pixels.shape[1])), jobs
-    )
-    return indices
 
 
 def space_for(target: Target, options: CompressOptions) -> Space:
@@ -125,7 +110,7 @@ def _diffuse(
             indices[rows],
         )
 
-    parallel_map(work, strips(pixels, 2 * _LEAST_STRIP + pixels.size // 16), jobs)
+    parallel_map(work, strips(pixels, 2 * LEAST_STRIP + pixels.size // 16), jobs)
 
 
 def _threshold(
@@ -153,7 +138,7 @@ def _threshold(
             pixels[part], pattern_rows[part], pattern, rows, totals, order, pins, indices[part]
         )
 
-    parallel_map(work, strips(pixels, _LEAST_STRIP), options.threads)
+    parallel_map(work, strips(pixels, LEAST_STRIP), options.threads)
 
 
 def _pattern(method: str) -> np.ndarray:

@@ -20,7 +20,7 @@ from quantize.formats.decoding.reader import ImageLike, read_picture
 from quantize.formats.palettes.files import encode_palette
 from quantize.formats.palettes.text import as_hex
 from quantize.formats.profiles import in_srgb
-from quantize.mapping.dither import map_nearest
+from quantize.mapping.nearest import map_nearest
 from quantize.mapping.target import Target
 from quantize.options import (
     MOST_THEME_COLOURS,
@@ -30,7 +30,6 @@ from quantize.options import (
     format_named,
 )
 from quantize.options.base import with_options
-from quantize.outliers.detection import inspect
 from quantize.palettes.roles import roles_of
 from quantize.palettes.shades import true_colours
 from quantize.palettes.theme import fit_theme
@@ -117,6 +116,8 @@ def read_pixels(image: Any, options: PaletteOptions) -> np.ndarray:
     picture = in_srgb(read_picture(image, options, enough=enough))
     if not options.drop_outliers:
         return picture.pixels
+    from quantize.outliers.detection import inspect  # Most runs need none of its kernels.
+
     found = inspect(picture, OutlierOptions(method="both", seed=options.seed, jobs=options.jobs))
     return np.where(found.mask.reshape(picture.pixels.shape), np.uint32(0), picture.pixels)
 

@@ -35,14 +35,19 @@ def test_tiles_keep_their_columns_and_their_weights(large):
     assert len(np.unique(part.pixels // 128_000)) >= 6
 
 
-def test_a_quality_is_met_in_order_with_few_passes_over_the_whole(large):
+def test_a_quality_is_met_in_order_with_fewer_passes_over_the_whole(large, monkeypatch):
     pixels, shapes = large
     qualities = range(45, 76, 6)
     results = [quantize.compress(pixels, quality=quality) for quality in qualities]
     assert all(0 <= one.quality - q < 4 for q, one in zip(qualities, results, strict=True))
     sizes = [len(one.to_bytes()) for one in results]
     assert sizes == sorted(sizes)
-    assert shapes.count((900, 700)) < 1.8 * len(results)
+    passes = shapes.count((900, 700))
+    shapes.clear()
+    monkeypatch.setattr(mosaic, "LARGE_PHOTO", np.inf)
+    for quality in qualities:
+        quantize.compress(pixels, quality=quality)
+    assert passes < 0.7 * len(shapes)
 
 
 def test_a_size_gives_what_it_would_without_the_mosaic(large, monkeypatch):

@@ -24,7 +24,7 @@ from quantize.options.base import with_options
 from quantize.options.checks import parse_colour
 from quantize.outliers import overlays
 from quantize.outliers.brand import Brand
-from quantize.outliers.features import cell_features, resized
+from quantize.outliers.features import cell_features, resized, with_top_hats
 from quantize.outliers.model import Normal, fit_reference, fit_robustly, from_palette, score_pixels
 from quantize.outliers.modes import Cells, Histogram, find_islands, gaps_from
 from quantize.outliers.regions import Region, find_regions
@@ -38,6 +38,8 @@ _STRIP_PIXELS = 1 << 16
 _SPREADS_PER_LEVEL = 3
 _HALO = (3, 24)  # In cells. A large blemish shifts the surround of those far from it.
 _FAINT = 0.3  # Beside texture, what a colour's score counts for until it is flagged.
+# Specks recur if so many of a picture's 8 x 8 parts peak within these multiples of the threshold.
+_RECURRING, _PARTS, _SPECKS = 5, 8, (0.7, 3.0)
 _HELD_PIXELS, _MOST_TEXTURES = 24_000_000, 40  # Of a reference, for setting thresholds.
 
 
@@ -113,6 +115,7 @@ def inspect(picture: Picture, options: OutlierOptions) -> Outliers:
     else:
         scores, threshold = _by_colour(pixels, normal, options)
         if options.method == "all" and (found := _by_texture(pixels, normal, anywhere=False)):
+            threshold = threshold if normal else _above_grain(scores, threshold)
             scores = _joined(scores, threshold, found[0] / found[1]) * (pixels >= HALF_OPAQUE)
     threshold = threshold if options.threshold is None else options.threshold
     return Outliers(scores > threshold, scores, threshold, pixels)
@@ -140,10 +143,19 @@ def _by_texture(
     if (normal and not normal.texture) or (features := cell_features(pixels)) is None:
         return None
     if normal and normal.texture:
-        return normal.texture.scores(features), normal.texture.threshold
+        return normal.texture.scores(with_top_hats(features)), normal.texture.threshold
     return (
         own_scores(features) if anywhere or (is_opaque(pixels) and is_surface(features)) else None
     )
+
+
+def _above_grain(colour: np.ndarray, threshold: float) -> float:
+    """Faint specks that recur all over a surface, as pores do, belong to it."""
+    peaks = colour
+    for axis, side in enumerate(colour.shape):
+        peaks = np.maximum.reduceat(peaks, np.arange(_PARTS) * side // _PARTS, axis)
+    recur = np.count_nonzero((peaks > _SPECKS[0] * threshold) & (peaks < _SPECKS[1] * threshold))
+    return threshold * _SPECKS[1] if recur >= _RECURRING else threshold
 
 
 def _joined(colour: np.ndarray, threshold: float, texture: np.ndarray) -> np.ndarray:
@@ -198,7 +210,9 @@ def normal_of(reference: Any, options: ReferenceOptions) -> Normal:
         if number == len(kept) and sum(one.size for one in kept) < _HELD_PIXELS:
             kept.append(pixels)
         if options.method in ("texture", "all") and len(features) < _MOST_TEXTURES:
-            features += [found] if (found := cell_features(pixels)) is not None else []
+            features += (
+                [with_top_hats(found)] if (found := cell_features(pixels)) is not None else []
+            )
     if not len((cells := histogram.cells()).numbers):
         raise InputError("the reference has no image with visible pixels")
     normal = fit_reference(cells, options)

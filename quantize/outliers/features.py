@@ -1,5 +1,6 @@
 """Each small cell of a picture as a point: its colour, and its texture at three scales."""
 
+import itertools
 import math
 
 import numpy as np
@@ -14,6 +15,7 @@ _WORKING_PIXELS = 300_000  # A picture of four times this is halved, and so on.
 _LEAST_SIDE = 64
 _POOLING = (1.2, 1.6, 2.2)  # In cells, for each scale.
 _SURROUND = 8.0  # In fours of cells.
+_DILATIONS = (1, 3, 5)  # One after the other, they reach over a square of 19 cells.
 _NOISE = 1.0  # Energy that is added to all, in squared levels at mid grey.
 _DARK = 24.0  # Levels that are added to luma before anything is divided by it.
 COLOURS = slice(0, 3)  # These features follow the light. The others do not.
@@ -50,6 +52,21 @@ def cell_features(pixels: np.ndarray) -> np.ndarray | None:
             luma = luma[::2] + luma[1::2]
             luma = (luma[:, ::2] + luma[:, 1::2]) * np.float32(0.25)
     return features
+
+
+def with_top_hats(features: np.ndarray) -> np.ndarray:
+    """Led by how far each colour lies above its opening and below its closing. A gap in a part has
+    the colour and the texture of the ground, but lies between the part's."""
+    both = np.concatenate([features[COLOURS], -features[COLOURS]])
+    return np.concatenate([-_dilated(-_dilated(both)) - both, features])
+
+
+def _dilated(planes: np.ndarray) -> np.ndarray:
+    for axis, step in itertools.product((1, 2), _DILATIONS):
+        places = np.arange(planes.shape[axis])
+        before, after = (planes.take(places + by, axis, mode="clip") for by in (-step, step))
+        planes = np.maximum(planes, np.maximum(before, after))
+    return planes
 
 
 def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -12,14 +12,18 @@ from quantize.options import ReferenceOptions
 from quantize.outliers.features import COLOURS
 
 _SAMPLE, _REFERENCE_SAMPLE = 3000, 40_000
-_TRIMMED, _TRIMMINGS = 0.6, 3
+_TRIMMED, _TRIMMINGS = 0.5, 3
 _CENTROIDS = 80
-_SMOOTHING = 1.8  # In cells.
-# The least spread of each kind of feature: log luma, chroma over luma, and log energy.
-_LEAST_SPREADS = np.array([0.04, 0.012, 0.012] * 2 + [0.25] * 18, np.float32)
+_SMOOTHING = (1.8, 5.3)  # In cells: for small defects, and for wide and faint ones.
+_FAINT = 3.0  # Times the mean distance.
+# The least spreads: of top-hats, of log luma and chroma over luma, and of log energy.
+_LEAST_SPREADS = np.array(
+    [0.12, 0.036, 0.036] * 2 + [0.04, 0.012, 0.012] * 2 + [0.5] * 18, np.float32
+)
 # A surface is alike all over: its features' spread, over blocks of cells, is under this.
 _SURFACE, _BLOCK = 0.53, 6
-_LEAST_THRESHOLD, _SPREADS = 1.9, 9.0  # Times the median score, and its deviations above it.
+_LEAST_THRESHOLD, _SPREADS = 1.9, 11.5  # Times the median score, and its deviations above it.
+_LEAST_MEDIAN = 0.62  # Of a very even surface.
 _FOLDS, _HELD_OUT_MARGIN, _LONE_MARGIN = 4, 1.01, 1.45
 _PATCH = 8  # The cells of a lone reference are dealt into folds in squares of this side.
 
@@ -43,7 +47,9 @@ class Texture(NamedTuple):
         used = features[-len(self.mean) :]
         distances = self.distances(used.reshape(len(used), -1))
         rows, columns = map(_trust, features.shape[1:])
-        return blur(distances.reshape(features.shape[1:]) * np.outer(rows, columns), _SMOOTHING)
+        trusted = distances.reshape(features.shape[1:]) * np.outer(rows, columns)
+        faint = np.minimum(trusted, _FAINT * trusted.mean())  # A stark defect would grow a halo.
+        return (blur(trusted, _SMOOTHING[0]) + blur(faint, _SMOOTHING[1])) / 2
 
 
 def _trust(length: int) -> np.ndarray:
@@ -79,7 +85,7 @@ def own_scores(features: np.ndarray) -> tuple[np.ndarray, float]:
     ranked = np.sort(scores[::2, ::2], axis=None)
     low, middle = ranked[len(ranked) // 6], ranked[len(ranked) // 2]
     return scores, float(
-        max(_LEAST_THRESHOLD * max(middle, 0.8), middle + _SPREADS * (middle - low))
+        max(_LEAST_THRESHOLD * max(middle, _LEAST_MEDIAN), middle + _SPREADS * (middle - low))
     )
 
 
@@ -102,7 +108,7 @@ def learn_texture(images: list[np.ndarray], options: ReferenceOptions) -> Textur
 
 def held_out_threshold(worst: list[float]) -> float:
     """From the greatest score of each good image. Few say less, and one freak says little."""
-    high = float(np.quantile(worst, 0.93))
+    high = float(np.quantile(worst, 0.97))
     return high * (_HELD_OUT_MARGIN + (_LONE_MARGIN - _HELD_OUT_MARGIN) / len(worst) ** 1.5)
 
 

@@ -65,3 +65,23 @@ def test_ciede2000_is_as_coloraides():
     pairs = ([Color("srgb", one / 255) for one in pair] for pair in zip(first, second, strict=True))
     expected = [one.delta_e(other, method="2000") for one, other in pairs]
     np.testing.assert_allclose(ciede2000(to_lab(first), to_lab(second)), expected, atol=0.05)
+
+
+def test_pores_all_over_a_surface_are_no_defects_but_a_hot_pixel_among_them_is():
+    image = cloth(0)
+    image[20::45, 15::50] = (image[20::45, 15::50] * (1, 1, 0.76)).astype(np.uint8)
+    assert len(quantize.find_outliers(image, method="both").regions) > 10
+    assert not quantize.find_outliers(image).regions
+    image[77, 123] = 255, 0, 255
+    assert [one.box for one in quantize.find_outliers(image).regions] == [(123, 77, 124, 78)]
+
+
+def test_a_gap_in_a_part_is_found_though_it_shows_only_the_ground():
+    def part(seed, gap=False):
+        y, x = np.indices((256, 320)) - np.array([128, 150 + 4 * seed])[:, None, None]
+        inside = (np.hypot(y, x) < 100) & ~(gap & (abs(y) < 16) & (x > 0))
+        return np.where(inside[..., None], cloth(seed), cloth(seed + 50) // 4)
+
+    normal = quantize.learn_reference([part(seed) for seed in range(6)])
+    assert not quantize.find_outliers(part(2) // 2 * 2, reference=normal).regions
+    assert quantize.find_outliers(part(3, gap=True), reference=normal).mask[128, 200]

@@ -83,6 +83,8 @@ def check_replaceable(path: Path) -> None:
     status = path.stat()
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise AccessError("it is read-only")
+    if not os.access(path.resolve().parent, os.W_OK):
+        raise AccessError("its folder is read-only")
     if status.st_nlink > 1:
         raise AccessError("it has other hard links, which would keep the old picture")
 

@@ -13,6 +13,8 @@ from quantize.batch.tasks import STREAM, Place, Task
 from quantize.errors import OptionError
 from quantize.options import FORMATS, PALETTE_FORMATS, format_of
 
+_NOT_WRITTEN = ("jpg", "jpeg", "avif", "mp4", "mov", "webm")  # But no names for a folder either.
+
 
 class Request(NamedTuple):
     inputs: Sequence[str]
@@ -45,12 +47,12 @@ class Request(NamedTuple):
         """Even for several inputs: a folder may have a dot in its name, as `out.v2` has."""
         if (file := self.file) is None:
             return False
-        known = format_of(file) in (*FORMATS, *PALETTE_FORMATS)
+        known = format_of(file) in (*FORMATS, *PALETTE_FORMATS, *_NOT_WRITTEN)
         return file == STREAM or os.path.exists(file) or known
 
 
 def discover(request: Request) -> list[Task]:
-    """A task for each file, once, in an order that does not depend on the file system."""
+    """A task for each file, in an order that does not depend on the file system."""
     file = request.file if request.single else None
     if not request.single and request.names_a_file:
         raise OptionError(f"several inputs need a folder to go to, not {request.file}")
@@ -72,6 +74,11 @@ def discover(request: Request) -> list[Task]:
             tasks.append(Task(place, "stdin", data=sys.stdin.buffer.read()))
         elif _wanted(given, request):
             tasks.append(Task(place, name))
+    if len(request.inputs) > 1 and request.output is None and request.folder_mark is None:
+        # Inputs may overlap. With no mirror to go to, a file counts once: as named, if it is.
+        own = {os.path.abspath(task.input): task for task in tasks}
+        own |= {os.path.abspath(task.input): task for task in tasks if not task.place.walked}
+        return list(own.values())
     return tasks
 
 

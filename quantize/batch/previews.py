@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from quantize.formats.picture import Picture
+from quantize.formats.picture import Picture, fitted_size
 from quantize.formats.profiles import profile_of
 from quantize.pixels import unpack, without_hidden
 
@@ -17,9 +17,8 @@ _CROP = 256
 
 
 def thumbnail(picture: np.ndarray | Image.Image, side: int) -> bytes:
-    image = Image.fromarray(unpack(picture)) if isinstance(picture, np.ndarray) else picture.copy()
-    image.thumbnail((side, side))
-    return _webp(image, quality=85)
+    image = Image.fromarray(unpack(picture)) if isinstance(picture, np.ndarray) else picture
+    return _webp(image.resize(fitted_size(image.size, (side, side)), reducing_gap=2), quality=85)
 
 
 def before_and_after(

@@ -55,6 +55,10 @@ class Task:
     verdict: tuple[str, str] | None = None  # A status and its reason, if those are known already.
 
     @property
+    def is_nine_patch(self) -> bool:
+        return self.name.lower().endswith(f"{_NINE_PATCH}.png")
+
+    @property
     def input(self) -> str:
         return STREAM if self.data is not None else os.path.join(self.place.source, self.name)
 

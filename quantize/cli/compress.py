@@ -18,7 +18,7 @@ from quantize.options.checks import MAX_COLORS, parse_share
 
 _MARK = "-quantized"
 _CHANGES = 3
-_FOR_A_JPEG = "; -k makes a posterised picture, and a JPEG tool such as jpegtran saves bytes"
+_FOR_A_JPEG = "; -k writes a posterised PNG beside it, and a JPEG tool such as jpegtran saves bytes"
 _POOR = 50  # A score under this is warned of.
 
 
@@ -159,6 +159,10 @@ def compress(
             if os.path.samefile(options.palette, run.output):
                 raise OptionError(f"{run.output} is the palette, and cannot be the output too")
     joins = options.fps is not None and not run.request.single and run.request.names_a_file
+    if not (joins or run.request.single) and run.request.names_a_file:
+        raise OptionError(
+            f"several inputs need a folder to go to, or --fps to be the frames of {run.output}"
+        )
     options = options.replaced(format=run.format(options.format, FORMATS, joins))
     if joins:
         return _join(

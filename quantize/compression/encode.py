@@ -28,7 +28,9 @@ def encode(remapped: Remapped, image: Picture, options: CompressOptions) -> byte
         return encode_webp(indexed, image, max(effort, 1))
     asked = options.colors is not None or options.palette is not None or options.keep
     deflating = _deflating(remapped, image.timing is not None, options)
-    return encode_png(indexed, image, deflating, any_layout=not (asked or remapped.photo))
+    # What has lost something stays indexed, so that a later run in place takes no more from it.
+    free = not (asked or remapped.photo)
+    return encode_png(indexed, image, deflating, any_depth=free, may_be_grey=remapped.exact)
 
 
 def _deflating(remapped: Remapped, animated: bool, options: CompressOptions) -> Deflating:

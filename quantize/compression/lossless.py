@@ -1,10 +1,16 @@
 """The picture without a palette and without loss, which a smooth synthetic one can make smaller."""
 
+import io
+
+import numpy as np
+
 from quantize.compression.candidate import Candidate
 from quantize.compression.encode import deflating_for, with_compact_profile
 from quantize.compression.prepare import prepare
 from quantize.compression.stages import stages_of
-from quantize.formats.encoding.png import encode_direct_png
+from quantize.formats.decoding.decoder import Content
+from quantize.formats.decoding.png import PngDecoder
+from quantize.formats.encoding.png import encode_direct_png, encode_png
 from quantize.formats.encoding.png_layout import direct_layout, ranked
 from quantize.formats.encoding.png_stream import PAETH, SUB, UP, trial_rows
 from quantize.formats.encoding.webp import encode_webp
@@ -13,10 +19,11 @@ from quantize.options import CompressOptions
 
 # How many times smaller than a quick trial on a few rows the real file may come out.
 _HEADROOM = 1.6
+_DEEP_LEVEL = 10  # Of libdeflate, for 16 bits a channel.
 _WEBP_GAIN = 2.2  # At most, over PNG.
 
 
-def lossless_under(size: int, result: Candidate) -> bytes | None:
+def lossless_under(size: float, result: Candidate) -> bytes | None:
     """In the result's format, if that takes fewer bytes than `size`."""
     image, options = result.image, result.options
     if options.format not in ("png", "webp") or image.timing or image.residual is not None:
@@ -38,11 +45,18 @@ def lossless_under(size: int, result: Candidate) -> bytes | None:
 
 def repacked(picture: Picture, options: CompressOptions) -> bytes | None:
     """A PNG or a GIF packed again without loss. The bytes depend on its pixels and metadata alone,
-    so to do that twice gains nothing."""
-    assert picture.source
-    kind = picture.source.header.format
-    if kind not in ("png", "gif") or picture.residual is not None or options.palette is not None:
+    so to do that twice gains nothing.
+
+    A still palette PNG keeps its indices, which may be labels or a sprite's slots.
+    """
+    assert picture.source and picture.source.data
+    kind, data = picture.source.header.format, picture.source.data
+    if kind not in ("png", "gif") or options.palette is not None:
         return None
+    png = PngDecoder(Content(io.BytesIO(data)), options.max_pixels) if kind == "png" else None
+    if picture.residual is not None:
+        as_it_is = not picture.timing and options.metadata == "keep"
+        return png.redeflated(_DEEP_LEVEL) if png and as_it_is else None
     plain = CompressOptions(
         format=kind,
         quality=100,
@@ -52,6 +66,12 @@ def repacked(picture: Picture, options: CompressOptions) -> bytes | None:
     )
     if (image := prepare(picture, plain)).frames is not picture.frames:
         return None
+    if png and (indexed := png.stored_indices()):
+        upright = np.array_equal(indexed.palette.take(indexed.frames), image.frames)
+        compact = with_compact_profile(image, plain)
+        return (
+            encode_png(indexed, compact, deflating_for(plain), any_depth=True) if upright else None
+        )
     if exact := stages_of(image, plain).exact():
         return exact.data
     if kind == "gif" or image.timing:

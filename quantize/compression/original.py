@@ -8,10 +8,11 @@ import numpy as np
 
 from quantize.compression.candidate import Candidate
 from quantize.compression.constraints import constrain
+from quantize.compression.lossless import lossless_under
 from quantize.compression.prepare import in_memory, is_resized, prepare
 from quantize.compression.remap import remap_exactly
 from quantize.errors import BudgetError, InputError
-from quantize.formats.picture import Picture, SourceFile
+from quantize.formats.picture import Header, Picture, SourceFile
 from quantize.options import OWN_FORMATS, CompressOptions
 from quantize.pixels import OPAQUE, VISIBLE
 
@@ -19,6 +20,7 @@ LEAST_SCORE_IN_PLACE = 70  # Unless the options ask for some loss.
 _WORTH_A_TRIAL = 0.45  # From this share of the source, packing that better may beat a result.
 _ROW_STEP = 32
 _INDEXED = "it is a palette image already"
+_DEEP = "it has 16 bits a channel, which would be lost; -k or --quality accepts that"
 
 
 class Kept(NamedTuple):
@@ -40,7 +42,7 @@ def why_keep(
     """Without a result, it gives what holds whatever the result, which saves the work."""
     source = picture.source
     if in_place and source and (reason := _why_leave(picture, source, options)):
-        return Kept(reason, untouched=reason != _INDEXED)
+        return Kept(reason, untouched=reason not in (_INDEXED, _DEEP))
     if result is None:
         return None
     if options.min_quality is not None and result.score < options.min_quality:
@@ -48,7 +50,8 @@ def why_keep(
         return Kept(f"quality {options.min_quality:g} is out of reach (the best is {best})")
     # A given palette sets the indices too, which a new file has to have.
     fits = result.exact and (in_place or options.palette is None)
-    if source and _satisfies(picture, source, options, fits):
+    satisfies = bool(source and _satisfies(picture, source, options, fits))
+    if source and satisfies:
         size = source.size
         with contextlib.suppress(InputError):
             if options.metadata == "strip":
@@ -60,12 +63,11 @@ def why_keep(
             return Kept(f"the result would save under {100 * min_saving:g}%")
     if in_place and not _asks_for_loss(options) and result.score < LEAST_SCORE_IN_PLACE:
         score = math.floor(result.score)
-        return Kept(f"the result would score only {score}; -k or --quality accepts that")
-    if source and _may_beat(result, source, options):
-        from quantize.compression.lossless import lossless_under
-
-        if repacked := lossless_under(len(result.data), result):
-            return Kept(f"it is smaller without loss ({len(repacked):,} bytes)", repacked)
+        reason = f"the result would score only {score}; -k or --quality accepts that"
+        return Kept(reason, None if satisfies else lossless_under(math.inf, result))
+    may_beat = source and _may_beat(result, source, options)
+    if may_beat and (repacked := lossless_under(len(result.data), result)):
+        return Kept(f"it is smaller without loss ({len(repacked):,} bytes)", repacked)
     return None
 
 
@@ -103,16 +105,22 @@ def _satisfies(picture: Picture, source: SourceFile, options: CompressOptions, f
     return not any(((frame >= least) & (frame < OPAQUE)).any() for frame, _ in picture.shown())
 
 
+def why_another_format(header: Header, options: CompressOptions) -> str | None:
+    if header.format in OWN_FORMATS and options.format in (None, header.format):
+        return None
+    own, other = header.format.upper(), (options.format or "png").upper()
+    return f"a {own} cannot become a {other} in place"
+
+
 def _why_leave(picture: Picture, source: SourceFile, options: CompressOptions) -> str | None:
     """What only holds where the result would be the only copy."""
     header = source.header
-    if header.format not in OWN_FORMATS or options.format not in (None, header.format):
-        own, other = header.format.upper(), (options.format or "png").upper()
-        return f"a {own} cannot become a {other} in place"
+    if reason := why_another_format(header, options):
+        return reason
     if header.extra and options.metadata != "strip":
         return f"it holds {header.extra}, which would be lost"
     if picture.residual is not None and not _asks_for_loss(options):
-        return "it has 16 bits a channel, which would be lost; -k or --quality accepts that"
+        return _DEEP
     if (header.indexed or header.format != "png") and source.size <= (options.max_size or math.inf):
         # Another run could only add loss.
         loose = options.replaced(colors=None) if options.colors == "auto" else options

@@ -49,7 +49,7 @@ def compress(image: ImageLike | Sequence[ImageLike], options: CompressOptions) -
 
 def compress_picture(picture: Picture, options: CompressOptions) -> Compressed:
     best = quantise(picture, options.replaced(format=output_format(picture, options)))
-    return Compressed(picture, options, best, functools.partial(compress_picture, picture))
+    return Compressed(picture, options, best, compress_picture)
 
 
 def quantise(picture: Picture, options: CompressOptions) -> Candidate:

@@ -1,5 +1,6 @@
 """What `quantize.compress` returns."""
 
+import dataclasses
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from PIL import Image
 from quantize.atomic import write_atomically
 from quantize.compression.candidate import Candidate, RemappedImage
 from quantize.compression.original import Kept, check_budget, original_bytes, why_keep
-from quantize.compression.prepare import prepare
+from quantize.compression.prepare import in_memory, prepare
 from quantize.compression.stages import in_format
 from quantize.errors import OutputError
+from quantize.formats.decoding.reader import stream_limit
 from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
 from quantize.lazy import lazy
@@ -30,12 +32,20 @@ class Compressed:
     _picture: Picture  # As decoded.
     _options: CompressOptions  # As given.
     _best: Candidate
-    _compress: Callable[[CompressOptions], "Compressed"]  # For a format that needs other pixels.
+    _compress: Callable[[Picture, CompressOptions], "Compressed"]  # For a format that needs it.
 
     def __repr__(self) -> str:
         image = self._best.image
         shape = ((len(image.timing.delays),) if image.timing else ()) + image.frames.shape[1:]
         return f"<Compressed {self.format}, {shape}, {len(self.palette)} colours>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A stream of frames cannot be pickled, so they are read."""
+        picture = in_memory(self._picture, stream_limit(self._options.max_pixels))
+        best = self._best
+        if best.image.stream:
+            best = dataclasses.replace(best, image=best.image._replace(stream=None))
+        return Compressed, (picture, self._options, best, self._compress)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.palette[self.indices], dtype)
@@ -137,8 +147,8 @@ class Compressed:
             or options.max_size is not None
             or not isinstance(best, RemappedImage)
         ):
-            return self._compress(options)
+            return self._compress(self._picture, options)
         if (image := prepare(self._picture, options)).frames is not best.image.frames:
-            return self._compress(options)
+            return self._compress(self._picture, options)
         same = in_format(best, image, options)
         return Compressed(self._picture, options, same, self._compress)

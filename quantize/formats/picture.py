@@ -7,6 +7,8 @@ import numpy as np
 
 from quantize.options.checks import Box
 
+METRES_IN_INCH = 0.0254
+
 Chunk = tuple[bytes, bytes]  # A PNG or WebP chunk's type and data.
 
 Shown = tuple[np.ndarray, float]  # A frame's packed pixels, and its milliseconds.

@@ -25,17 +25,22 @@ def resampled(
 
 
 def at_gif_pace(frames: Iterable[tuple[T, float]]) -> Iterator[tuple[T, float]]:
-    """Delays that browsers honour, and the same length. Frames that find no time are dropped."""
+    """Delays that browsers honour, and the same length. Frames that find no time are dropped, but
+    never the last, on which the animation may rest."""
     time, waiting = 0.0, list[tuple[T, int]]()  # Rounding times, not delays, keeps the pace.
     for frame, delay in frames:
         start = max(round(time), waiting[-1][1] + _SHORTEST_DELAY) if waiting else 0
         time += delay / 10 or _STAND_IN_DELAY
-        if start < round(time) or not waiting:
+        if (shown := start < round(time)) or not waiting:
             waiting.append((frame, start))
-        if len(waiting) > 2:
+        if len(waiting) > 3:
             first, since = waiting.pop(0)
             yield first, 10 * (waiting[0][1] - since)
+    if not waiting:
+        return
     end = max(round(time), _SHORTEST_DELAY)
-    waiting = [(frame, start) for frame, start in waiting if start + _SHORTEST_DELAY <= end]
+    last = frame, min(waiting.pop()[1], end - _SHORTEST_DELAY) if shown else end - _SHORTEST_DELAY
+    waiting = [one for one in waiting if one[1] + _SHORTEST_DELAY <= last[1]]
+    waiting.append(last if waiting else (frame, 0))
     for number, (frame, start) in enumerate(waiting, 1):
         yield frame, 10 * ((waiting[number][1] if number < len(waiting) else end) - start)

@@ -12,6 +12,7 @@ from PIL import Image
 import quantize
 from quantize.batch.jobs import in_place as job
 from quantize.compression import candidate
+from tests.compression.test_graphics import screenshot
 from tests.files import apng_of, gif_of, png_of, read, with_chunks
 from tests.samples import COMMAND, animated, encoded, moving_square, noise, photo, tree, write
 
@@ -175,3 +176,62 @@ def test_two_runs_in_one_folder_both_finish(tmp_path):
     assert np.array_equal(
         Image.open(tmp_path / "7.png").convert("RGB"), quantize.compress(photo(seed=7))
     )
+
+
+def test_a_palette_image_keeps_its_indices(cli):
+    labels = np.uint8([3, 7, 200])[noise(20, 30)[..., 0] % 3].repeat(4, 0).repeat(4, 1)
+    mask = Image.fromarray(labels)
+    mask.putpalette([0, 0, 0] * 8 + [9, 200, 9] * 248)  # Two classes share a colour.
+    write("a.png", encoded(mask, compress_level=0))
+    assert cli("compress", "a.png", "--in-place", "--json").records[0]["status"] == "ok"
+    assert np.array_equal(Image.open("a.png"), labels)
+    assert Image.open("a.png").getpalette() == mask.getpalette()[: 3 * 201]
+
+
+def test_16_bits_are_packed_again_whole(cli):
+    values = np.add.outer(np.arange(64) * 3, np.arange(64) * 500).astype(np.uint16)
+    write("a.png", encoded(Image.fromarray(values), compress_level=0))
+    assert cli("compress", "a.png", "--in-place", "--json").records[0]["status"] == "ok"
+    assert np.array_equal(Image.open("a.png"), values)
+    assert cli("compress", "a.png", "--check").code == 0
+
+
+@pytest.mark.parametrize("quality", [60, 80, 90])
+def test_a_second_run_takes_no_more_from_a_grey_picture(cli, quality):
+    write("a.png", encoded(Image.fromarray(screenshot()).convert("L"), compress_level=1))
+    assert cli("compress", "a.png", "--in-place", "--quality", quality).code == 0
+    assert cli("compress", "a.png", "--check", "--quality", quality, "--min-saving", "0").code == 0
+
+
+@posix
+def test_a_file_that_stays_has_no_say_in_a_shared_palette(cli):
+    for seed in range(3):
+        write(f"in/{seed}.png", np.roll(photo(seed=seed), seed, axis=2))
+    os.link("in/0.png", "elsewhere.png")
+    assert cli("compress", "in", "--in-place", "--shared-palette").code == 0
+    assert cli("compress", "in", "--check", "--shared-palette").code == 0
+
+
+@pytest.mark.parametrize("width", [100, 250])
+def test_a_resize_is_carried_out_where_no_palette_is_best(cli, width):
+    y, x = np.indices((256, 256), np.uint8)
+    write("a.png", encoded(np.dstack([x, y, x]), optimize=True))
+    assert cli("compress", "a.png", "--in-place", "--resize", f"{width}x").code == 0
+    assert Image.open("a.png").size == (width, width)
+
+
+def test_a_kept_colour_does_not_stop_a_repack(cli):
+    indexed = encoded(Image.fromarray(photo()).quantize(9), compress_level=0)
+    before = read(write("a.png", with_chunks(indexed, (b"gAMA", (100_000).to_bytes(4)))))
+    assert cli("compress", "a.png", "--in-place", "--keep", "#ff0000").code == 0
+    assert np.array_equal(read("a.png"), before)
+
+
+def test_a_file_of_another_format_is_not_even_decoded(cli):
+    write("in/cut.jpg", encoded(photo(), "JPEG")[:-200])
+    assert cli("compress", "in", "--check").code == 0
+
+
+def test_overlapping_inputs_count_once(cli):
+    write("in/deep/a.png", photo())
+    assert len(cli("compress", "in", "in/deep", "in/deep/a.png", "--check", "--json").records) == 1

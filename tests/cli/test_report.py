@@ -123,3 +123,9 @@ def test_the_keyboard_reaches_the_slider_and_rows_tell_their_trouble(report):
     assert report.locator("h2").inner_text() == name == "in/a-rather-long-name-1.png"
     assert "short of the target" in report.locator("tbody").inner_text()
     assert "damaged" in report.locator("tr.failed").inner_text()
+
+
+@pytest.mark.parametrize("command", ["compress", "palette", "outliers"])
+@pytest.mark.parametrize("shape", [(1, 900), (900, 1)])
+def test_a_thin_picture_is_reported(cli, command, shape):
+    assert cli(command, write("a.png", noise(*shape)), "--report", "r.html").code == 0

@@ -1,9 +1,12 @@
 import gc
 import io
+import pickle
+import re
 import shutil
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +16,7 @@ from PIL import Image, ImageSequence
 
 import quantize
 from quantize import progress
+from quantize.formats.timing import at_gif_pace
 from tests.compression.test_graphics import screenshot
 from tests.samples import encoded, noise, photo, write
 
@@ -79,7 +83,9 @@ def test_a_new_scene_gets_a_palette_unless_one_is_asked_for():
     assert len(one.palette) <= 256 < len(free.palette)
     assert free.indices.dtype == np.uint16
     assert free.quality > one.quality
-    assert np.array_equal(free.to_pil().convert("RGB"), played(free.to_bytes())[0][0])
+    assert np.array_equal(
+        np.asarray(free.to_pil().convert("RGBA"))[..., :3], played(free.to_bytes())[0][0]
+    )
 
 
 def test_noise_does_not_make_a_still_area_shimmer():
@@ -175,3 +181,55 @@ def test_each_pass_tells_its_progress(monkeypatch):
     monkeypatch.setattr(progress, "listeners", [lambda *what: told.append(what)])
     quantize.compress(scroll(3), fps=10)
     assert {("reading", 3, 3), ("coding", 2, 3)} <= set(told)
+
+
+@given(
+    delays=st.lists(st.floats(0, 120).map(lambda delay: round(delay, 1)), min_size=1, max_size=12)
+)
+def test_a_gif_keeps_the_length_and_rests_on_the_last_frame(delays):
+    frames, paced = zip(*at_gif_pace(enumerate(delays)), strict=True)
+    assert list(frames) == sorted(set(frames))
+    assert frames[-1] == len(delays) - 1
+    assert min(paced) >= 20
+    assert abs(sum(paced) - max(20, sum(delay or 100 for delay in delays))) <= 5.001
+
+
+def test_frames_that_a_gif_can_show_all_keep_their_delays():
+    assert list(at_gif_pace(zip("abcde", [20, 50, 20, 30, 20], strict=True))) == list(
+        zip("abcde", [20, 50, 20, 30, 20], strict=True)
+    )
+    assert list(at_gif_pace(zip("abc", [500, 500, 10], strict=True))) == [
+        ("a", 500),
+        ("b", 490),
+        ("c", 20),
+    ]
+
+
+@pytest.mark.parametrize("name", ["talk.mkv", "talk.mp4"])
+def test_a_video_that_is_cut_short_is_refused(cli, name):
+    data = Path(video(name, [photo(48, 64, seed) for seed in range(120)])).read_bytes()
+    write(name, data[: len(data) // 3])
+    ran = cli("compress", name)
+    assert ran.code == 1
+    assert re.search("cut short|truncated", ran.errors[0])
+
+
+def test_a_frame_is_not_taken_for_an_earlier_output(cli):
+    for number in range(3):
+        source = write(f"in/{number}.gif", encoded(photo(seed=number), "GIF")).read_bytes()
+    assert cli("compress", "in", "--fps", 5, "-o", "in/2.gif", "--force").code == 1
+    assert Path("in/2.gif").read_bytes() == source
+
+
+def test_mistakes_in_joining_are_named(cli):
+    write("in/a.png", photo())
+    assert "--fps" in cli("compress", "in", "-o", "a.gif").errors[0]
+    assert "use .png" in cli("compress", "in", "--fps", 5, "-o", "a.mp4").errors[0]
+
+
+@pytest.mark.parametrize("kind", ["gif", "png"])
+def test_an_animated_result_can_be_sent_to_another_process(kind):
+    result = quantize.compress(scroll(3), fps=5, format=kind)
+    again = pickle.loads(pickle.dumps(result))
+    assert again.to_bytes() == result.to_bytes()
+    assert again.to_bytes("webp") == result.to_bytes("webp")

@@ -244,6 +244,7 @@ def test_a_nine_patch_keeps_its_border_and_its_suffix(cli, options):
     cli("compress", write("x.9.png", image), f"--{name}", value)
     border = np.pad(np.zeros((40, 60), bool), 1, constant_values=True)
     assert np.array_equal(visible(decoded("x-quantized.9.png"))[border], image[border])
+    assert "nine-patch" in cli("compress", "x.9.png", "--resize", "30x", "--force").errors[0]
 
 
 @pytest.mark.parametrize("dither", DITHERS)

@@ -85,3 +85,11 @@ def test_a_gap_in_a_part_is_found_though_it_shows_only_the_ground():
     normal = quantize.learn_reference([part(seed) for seed in range(6)])
     assert not quantize.find_outliers(part(2) // 2 * 2, reference=normal).regions
     assert quantize.find_outliers(part(3, gap=True), reference=normal).mask[128, 200]
+
+
+@pytest.mark.parametrize("reference", ["bw", "#000,#fff"])
+def test_a_palette_as_reference_may_be_named_or_listed(reference):
+    (region,) = quantize.find_outliers(
+        np.full((40, 40, 3), 230, np.uint8), reference=reference
+    ).regions
+    assert region.nearest == "#ffffff"

@@ -3,8 +3,10 @@
 import math
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from quantize.atomic import check_replaceable
 from quantize.batch import replacing
 from quantize.batch.job import Item, Job
 from quantize.batch.previews import before_and_after
@@ -13,11 +15,11 @@ from quantize.clustering.pooling import Pool, contribution
 from quantize.compression.analyse import analyse
 from quantize.compression.candidate import Candidate
 from quantize.compression.constraints import given_palette
-from quantize.compression.original import check_budget, original_bytes, why_keep
+from quantize.compression.original import check_budget, original_bytes, why_another_format, why_keep
 from quantize.compression.palette import shared_palette
 from quantize.compression.pipeline import quantise
 from quantize.compression.prepare import animation_format, in_memory, output_format, prepare
-from quantize.errors import OutputError
+from quantize.errors import AccessError, OutputError
 from quantize.formats.picture import Header, Metadata, Picture, SourceFile
 from quantize.formats.profiles import in_srgb
 from quantize.options import OWN_FORMATS, CompressOptions
@@ -58,6 +60,11 @@ class CompressJob(Job[CompressOptions]):
         own += [task.output(".gif")] * (task.suffix.lower() not in IMAGE_SUFFIXES)
         return [*super().possible_outputs(task), task.namesake(), *own]
 
+    def passes_over(self, task: Task, header: Header) -> str | None:
+        if self.options.resize and task.is_nine_patch:
+            raise OutputError("it is a nine-patch, whose border cannot be resized")
+        return None
+
     def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
         picture = item.file.stream(options)
         source = picture.source
@@ -97,7 +104,9 @@ class CompressJob(Job[CompressOptions]):
         targets = self.options.quality, self.options.min_quality, self.options.max_size
         if targets != (None, None, None) or self.policy.preview:
             record["quality"] = round(result.score, 2)
-            record["quality_reached"] = result.score >= (self.options.quality or 0)
+            record["quality_reached"] = (
+                self.options.quality is None or result.score >= self.options.quality
+            )
         if self.policy.preview:
             outcome.previews, outcome.spot = before_and_after(picture, result, self.policy.preview)
         return record
@@ -110,12 +119,23 @@ class CompressSurvey(Job[CompressOptions]):
     in_place: bool = False  # Then a file that cannot be replaced has no say.
 
     def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
-        header = item.file.header
-        if not self.in_place or (header.format in OWN_FORMATS and not misnamed(item.task, header)):
+        if not self.in_place or self._replaceable(item, options):
             image = prepare(in_srgb(item.file.read(options)), options)
             image = in_memory(image, options.max_pixels)
             outcome.parts.append(contribution(analyse(image, options).colours))
         return {}
+
+    def _replaceable(self, item: Item, options: CompressOptions) -> bool:
+        task, header = item.task, item.file.header
+        try:
+            check_replaceable(Path(self.policy.base, task.input))
+        except AccessError:
+            return False
+        link = task.place.walked and os.path.islink(task.input)
+        holds_more = header.extra and options.metadata != "strip"
+        return not (
+            link or holds_more or why_another_format(header, options) or misnamed(task, header)
+        )
 
 
 def with_palette(options: CompressOptions, pool: Pool | None) -> CompressOptions:

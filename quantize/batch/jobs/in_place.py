@@ -17,11 +17,10 @@ from quantize.batch.jobs.compress import (
 )
 from quantize.batch.tasks import IMAGE_SUFFIXES, Outcome, Task, unprocessed
 from quantize.compression.lossless import repacked
-from quantize.compression.original import check_budget, why_keep
+from quantize.compression.original import check_budget, why_another_format, why_keep
 from quantize.compression.pipeline import quantise
-from quantize.compression.prepare import prepare
 from quantize.errors import AccessError, OutputError
-from quantize.formats.picture import Header, Picture
+from quantize.formats.picture import Header, Metadata, Picture, SourceFile
 from quantize.options import CompressOptions
 
 
@@ -53,10 +52,13 @@ class InPlaceJob(CompressJob):
             if self.options.metadata == "strip" and task.suffix.lower() in IMAGE_SUFFIXES:
                 raise OutputError(f"{reason}, so it is not stripped unless it is named")
             return reason
-        return None
+        return super().passes_over(task, header)
 
     def process(self, item: Item, options: CompressOptions, outcome: Outcome) -> Record:
         options = options.replaced(metadata=options.metadata or "keep")
+        header = item.file.header
+        if options.metadata == "keep" and (reason := why_another_format(header, options)):
+            return kept_record(SourceFile(header, item.file.size, None), reason, item.task.input)
         picture = item.file.read_with_source(options, every_page=options.metadata == "strip")
         assert picture.source is not None
         data, record = self._better(picture, options, item.task.input, outcome)
@@ -84,22 +86,23 @@ class InPlaceJob(CompressJob):
         if not (kept := why_keep(picture, options, None, in_place=True)):
             result = quantise(picture, options.replaced(format=source.header.format))
             kept = why_keep(picture, options, result, in_place=True, min_saving=self.min_saving)
-        if not kept:
-            assert result
+        if result and not kept:
             # The next run will pack it again, and has to find nothing to gain.
             again = replacing.verify(data := result.data, result.image, result.indexed, options)
-            if (packed := repacked(again._replace(source=source), options)) and len(packed) < len(
-                data
-            ):
+            packed = repacked(again._replace(source=source._replace(data=data)), options)
+            if packed and len(packed) < len(data):
                 replacing.verify(data := packed, result.image, result.indexed, options)
             return data, self._record(picture, result, path, outcome) | {"bytes_out": len(data)}
+        assert kept
+        if result and kept.repacked:
+            replacing.verify(kept.repacked, result.image, None, options)
+            return kept.repacked, lossless_record(source, kept.repacked, path)
         if result:
             check_budget(source.size, kept.reason, options)
-        packed = None if kept.untouched else kept.repacked or repacked(picture, options)
+        packed = None if kept.untouched else repacked(picture, options)
         if packed and len(packed) < source.size * (1 - self.min_saving):
-            replacing.verify(
-                packed, result.image if result else prepare(picture, options), None, options
-            )
+            bare = picture._replace(metadata=Metadata())
+            replacing.verify(packed, picture if options.metadata == "keep" else bare, None, options)
             return packed, lossless_record(source, packed, path)
         strips = source.data is not None and options.metadata != "keep"
         if strips and (data := checked_original(picture, source, options)) != source.data:

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from quantize.batch.jobs.compress import CompressJob
 from quantize.batch.tasks import IMAGE_SUFFIXES, InputFiles, Task
 from quantize.errors import InputError
+from quantize.formats.decoding.reader import open_image
 from quantize.formats.decoding.sequence import join_frames
 from quantize.formats.picture import Header, Picture
-from quantize.options import CompressOptions
+from quantize.options import MAX_PIXELS, CompressOptions
 
 
 def frames_among(tasks: list[Task], output: str) -> list[str]:
@@ -25,10 +26,16 @@ def frames_among(tasks: list[Task], output: str) -> list[str]:
 
     def is_frame(task: Task) -> bool:
         named_as_image = task.suffix.lower() in IMAGE_SUFFIXES and task.name[:1] != "."
-        animated = output.lower().endswith(".gif") and task is earlier
+        animated = task is earlier and _is_animated(output)
         return not task.place.walked or (named_as_image and not task.verdict and not animated)
 
     return naturally_sorted(task.input for task in tasks if is_frame(task))
+
+
+def _is_animated(path: str) -> bool:
+    with contextlib.suppress(InputError), open_image(Path(path), MAX_PIXELS, streams=True) as file:
+        return file.header.frames > 1
+    return False
 
 
 def naturally_sorted(paths: Iterable[str]) -> list[str]:

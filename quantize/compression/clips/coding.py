@@ -12,6 +12,7 @@ from quantize.colour.spaces import SPACES
 from quantize.compression.clips.scenes import Scene
 from quantize.compression.clips.survey import LASTING_UNIT
 from quantize.formats.containers.gif import TRAILER
+from quantize.formats.encoding.frame_diff import transparent_index
 from quantize.formats.encoding.gif import CodedFrame, encode_frame, encode_head, table_bits
 from quantize.formats.picture import Picture, Shown
 from quantize.kernels import frames as compare
@@ -93,8 +94,8 @@ def _with_next(frames: Iterable[Shown]) -> Iterator[tuple[np.ndarray, float, np.
 
 def _clear_entry(palette: np.ndarray, patch: Patch) -> int:
     """A transparent entry, a spare place in the table, or an entry that is not drawn now."""
-    if palette.min() < VISIBLE:
-        return int((palette < VISIBLE).argmax())
+    if (clear := transparent_index(palette)) is not None:
+        return clear
     if len(palette) < 1 << table_bits(len(palette)):
         return len(palette)
     if patch.weights is not None or not patch.still.any():

@@ -17,7 +17,7 @@ from quantize.formats.picture import Appearance, Metadata
 _XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation\s*(?:=\s*["']|>))[2-8]""")
 _PER_INCH = {2: 1, 3: 2.54}  # By EXIF's resolution unit.
 _JFIF_LENGTHS = (1, 2)  # Its units that are no mere ratio.
-_IPTC_RESOURCE = 0x0404
+IPTC_RESOURCE = 0x0404
 
 
 def describe(appearance: Appearance, metadata: Metadata) -> Description:
@@ -79,7 +79,7 @@ def stated_by(image: Image.Image) -> tuple[Appearance, Metadata]:
     metadata = Metadata(
         exif=_as_bytes(info.get("exif")),
         xmp=_as_bytes(info.get("xmp")),
-        iptc=iptc_resource(info.get("photoshop", {}).get(_IPTC_RESOURCE)),
+        iptc=iptc_resource(info.get("photoshop", {}).get(IPTC_RESOURCE)),
         comment=None if image.format == "PNG" else _as_bytes(info.get("comment")),
     )
     return Appearance(_as_bytes(info.get("icc_profile")), (), density), metadata
@@ -89,7 +89,7 @@ def iptc_resource(records: Any) -> bytes | None:
     """IPTC records, as the Photoshop image resource in which files carry them."""
     if not (records and isinstance(records, bytes)):
         return None
-    head = struct.pack(">4sH2xI", b"8BIM", _IPTC_RESOURCE, len(records))
+    head = struct.pack(">4sH2xI", b"8BIM", IPTC_RESOURCE, len(records))
     return head + records + bytes(len(records) % 2)
 
 

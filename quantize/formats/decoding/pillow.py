@@ -84,7 +84,7 @@ def guarded(limit: int, kind: str = "image") -> Iterator[None]:
     except MemoryError as error:
         raise InputError("there is not enough memory to decode it") from error
     except Exception as error:  # Decoders raise nearly every type there is.
-        if getattr(error, "errno", None):
+        if isinstance(error, OSError) and error.errno:
             raise InputError(cause(error)) from error
         raise InputError(f"truncated or damaged {kind}: {cause(error)}") from error
     finally:

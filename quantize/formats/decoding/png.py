@@ -8,6 +8,9 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import deflate
+import numpy as np
+
 from quantize.errors import InputError
 from quantize.formats.containers import png
 from quantize.formats.containers.png import GREY, GREY_ALPHA, INDEXED, StoredChunk
@@ -20,8 +23,18 @@ from quantize.formats.decoding.png_pixels import (
     DEPTHS,
     Layout,
     decode_pixels,
+    inflate,
 )
-from quantize.formats.picture import Appearance, Chunk, Header, Metadata, Timing
+from quantize.formats.picture import (
+    METRES_IN_INCH,
+    Appearance,
+    Chunk,
+    Header,
+    IndexedImage,
+    Metadata,
+    Timing,
+)
+from quantize.pixels import pack
 
 _START = png.SIGNATURE + b"\0\0\0\x0dIHDR"
 _CRITICAL = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
@@ -30,7 +43,6 @@ _SIZES = {b"cICP": 4, b"sRGB": 1, b"gAMA": 4, b"cHRM": 32, b"pHYs": 9, b"tIME": 
 # Not marked as safe to copy, but known not to depend on how the pixels are coded.
 _STILL_TRUE = (b"tIME", b"sCAL", b"sTER", b"mDCV", b"cLLI")
 _VALUABLE = {b"mkBT": "Fireworks layers", b"mkTS": "Fireworks layers", b"caBX": "a C2PA signature"}
-_METRES_IN_INCH = 0.0254
 
 
 class _Control(NamedTuple):
@@ -123,6 +135,29 @@ class PngDecoder(Decoder):
         timing = Timing((), self._animation()[1]) if self.header.frames > 1 else None
         return Decoded(self._describe(icc), frames, timing)
 
+    def stored_indices(self) -> IndexedImage | None:
+        """Of a still palette image: as in the file, with its entries up to the last used."""
+        layout = self._layout
+        if layout.colour_type != INDEXED or self._frames:
+            return None
+        ramp = np.arange(256, dtype=np.uint8).repeat(3).tobytes()
+        numbers = decode_pixels(self._default, layout._replace(palette=ramp), *self._size).pixels
+        indices = numbers.astype(np.uint8)
+        count = int(indices.max()) + 1
+        colours = np.frombuffer(layout.palette.ljust(768, b"\0"), np.uint8, 3 * count)
+        alphas = np.frombuffer(layout.transparency.ljust(256, b"\xff"), np.uint8, count)
+        return IndexedImage(pack(np.column_stack([colours.reshape(-1, 3), alphas])), indices[None])
+
+    def redeflated(self, level: int) -> bytes:
+        """A still image with every row and chunk as it is, by libdeflate at this level."""
+        rows = inflate(b"".join(self._default), self._layout.stream_bytes(*self._size))
+        kinds = [chunk.kind for chunk in self._chunks]
+        chunks: list[tuple[bytes, png.Buffer]] = [
+            (kind, data) for kind, data, *_ in self._chunks if kind != b"IDAT"
+        ]
+        chunks.insert(kinds.index(b"IDAT"), (b"IDAT", deflate.zlib_compress(rows, level)))
+        return png.write_chunks(chunks)
+
     def _still(self) -> Iterator[Frame]:
         yield decode_pixels(self._default, self._layout, *self._size)
 
@@ -164,7 +199,7 @@ class PngDecoder(Decoder):
         appearance = Appearance(icc, colours)
         if b"pHYs" in known:
             across, down, absolute = struct.unpack(">II?", known[b"pHYs"])
-            scale = _METRES_IN_INCH if absolute else 1
+            scale = METRES_IN_INCH if absolute else 1
             appearance = Appearance(icc, colours, (across * scale, down * scale), absolute)
         early, after = map(tuple, places)
         metadata = Metadata(known.get(b"eXIf"), xmp, png_chunks=early, late_png_chunks=after)

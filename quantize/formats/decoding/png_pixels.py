@@ -54,7 +54,7 @@ class Layout(NamedTuple):
 
 def decode_pixels(parts: list[memoryview], layout: Layout, width: int, height: int) -> Frame:
     channels = _CHANNELS[layout.colour_type]
-    lines = _inflate(b"".join(parts), layout.stream_bytes(width, height))
+    lines = inflate(b"".join(parts), layout.stream_bytes(width, height))
     plain = layout.depth == 8 and channels > 2 and not (layout.interlaced or layout.transparency)
     if plain and width * height >= _LEAST_PIXELS and height >= _LEAST_ROWS:
         return Frame(_unfiltered(np.frombuffer(lines, np.uint8).reshape(height, -1), width))
@@ -81,7 +81,7 @@ def decode_pixels(parts: list[memoryview], layout: Layout, width: int, height: i
     return Frame(to_rgba.from_levels(values)) if layout.depth == 8 else to_rgba.from_16_bits(values)
 
 
-def _inflate(stream: bytes, size: int) -> Buffer:
+def inflate(stream: bytes, size: int) -> Buffer:
     lines: Buffer
     try:
         lines = deflate.zlib_decompress(stream, size)

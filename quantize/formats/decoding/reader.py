@@ -63,10 +63,11 @@ class ImageFile:
             kind = "video"
         if kind == "video" and not streams:
             raise NotAnImageError(
-                "it is not an image: a video is read only if it is named to compress"
+                "it is a video, which is read only if it is named to compress into a new file"
             )
         module, name = _FORMATS[kind][0].split(".")
         self._content, self._limit, self._kind = content, limit, kind
+        self.size = content.size
         total = stream_limit(limit) if streams and kind in _STREAMED else limit
         with guarded(limit, kind):
             self._decoder: Decoder = getattr(_module(module), name)(content, total)
@@ -91,7 +92,7 @@ class ImageFile:
         """
         with guarded(self._limit):
             data = self._content.whole() if self.header.pages == 1 or every_page else None
-        return self.read(options)._replace(source=SourceFile(self.header, self._content.size, data))
+        return self.read(options)._replace(source=SourceFile(self.header, self.size, data))
 
     def stream(self, options: CompressOptions) -> Picture:
         """As `read_with_source`, but an animation's frames are decoded whenever they are needed."""
@@ -121,7 +122,7 @@ class ImageFile:
             if kind != "video":  # Its header gives only an estimate.
                 _check_count(count, self.header.frames)
 
-        source = SourceFile(self.header, self._content.size, data)
+        source = SourceFile(self.header, self.size, data)
         return first._replace(frames=first.frames.copy(), source=source, stream=frames)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -22,6 +23,7 @@ _OPTIONS = {"format_whitelist": "mov,matroska,avi,ogg,flv,mpeg", "protocol_white
 _HDR = (16, 18)  # PQ and HLG, in H.273.
 _ORIENTATIONS = {0: 1, 90: 8, 180: 3, 270: 6}  # By degrees anticlockwise.
 _USUAL_RATE = 25
+_CLOCK = re.compile(r"(\d+):(\d+):(\d+\.?\d*)")  # How Matroska tags a track with its length.
 _LEAST_WHOLE = 0.9  # A file that ends before this share of its stated length is cut short.
 
 
@@ -36,6 +38,10 @@ class VideoDecoder(Decoder):
                 raise InputError("it is HDR, which a palette cannot hold")
             self._rate = float(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
             self._seconds = float((stream.duration or 0) * stream.time_base)
+            if not self._seconds and (stated := _CLOCK.match(stream.metadata.get("DURATION", ""))):
+                self._seconds = float(np.dot(list(map(float, stated.groups())), (3600, 60, 1)))
+            if not self._seconds and len(container.streams) == 1:  # Sound may last longer.
+                self._seconds = (container.duration or 0) / 1e6
             seconds = self._seconds or (container.duration or 0) / 1e6
             count = max(2, stream.frames or math.ceil(seconds * self._rate))
             check_size(pixels := codec.width * codec.height * count, limit)
@@ -87,6 +93,6 @@ class VideoDecoder(Decoder):
             yield last, 1000 * seconds
             last = frame
         seconds = float((last.duration or 0) * (last.time_base or 0)) or usual
-        if length + seconds < _LEAST_WHOLE * self._seconds - 1:
+        if max(length, last.time or 0) + seconds < _LEAST_WHOLE * self._seconds - 1:
             raise InputError(f"it is cut short, at {length:.1f} of {self._seconds:.1f} seconds")
         yield last, 1000 * seconds

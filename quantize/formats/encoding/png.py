@@ -19,24 +19,36 @@ from quantize.formats.encoding.png_layout import (
     ranked,
 )
 from quantize.formats.encoding.png_stream import NONE, Deflating, compress_rows
-from quantize.formats.picture import Appearance, Chunk, IndexedImage, Metadata, Picture, Timing
+from quantize.formats.picture import (
+    METRES_IN_INCH,
+    Appearance,
+    Chunk,
+    IndexedImage,
+    Metadata,
+    Picture,
+    Timing,
+)
 
 _NEAR = 1.25  # Within this, a trial cannot tell which is the smaller.
-_METRES_IN_INCH = 0.0254
 _LONG_XMP = 1 << 16  # Up to this it stays plain text, as Adobe advises.
 
 
 def encode_png(
-    indexed: IndexedImage, picture: Picture, deflating: Deflating, *, any_layout: bool = False
+    indexed: IndexedImage,
+    picture: Picture,
+    deflating: Deflating,
+    *,
+    any_depth: bool = False,
+    may_be_grey: bool = False,
 ) -> bytes:
-    """`picture` gives all but the pixels. With `any_layout`, it need not have the least depth, nor
-    be indexed if it is grey."""
+    """`picture` gives all but the pixels. With `any_depth` it need not have the least, and then
+    it `may_be_grey` instead of indexed."""
     if picture.timing:
         layout = indexed_layout(indexed.palette)
         return _file(picture, layout, [*_animation(indexed, picture.timing, layout, deflating)])
     ways = [indexed_layout(indexed.palette)]
-    if any_layout:
-        ways = list(layouts(indexed, not picture.appearance.icc))
+    if any_depth:
+        ways = list(layouts(indexed, may_be_grey and not picture.appearance.icc))
     return _still(indexed.indices, ways, picture, deflating)
 
 
@@ -79,7 +91,7 @@ def _appearance(appearance: Appearance) -> Iterator[Chunk]:
     if appearance.icc:
         yield b"iCCP", b"ICC\0\0" + deflate.zlib_compress(appearance.icc, 9)
     if appearance.density:
-        scale = 1 / _METRES_IN_INCH if appearance.absolute else 1
+        scale = 1 / METRES_IN_INCH if appearance.absolute else 1
         across, down = (round(value * scale) for value in appearance.density)
         yield b"pHYs", struct.pack(">II?", across, down, appearance.absolute)
 

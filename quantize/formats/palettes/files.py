@@ -41,7 +41,20 @@ def is_palette(source: Any) -> bool:
         return isinstance(source[0], list | tuple) or str(source[0]).startswith("#")
     if isinstance(source, np.ndarray):
         return source.ndim == 2 and source.shape[1] in (3, 4)
-    return _is_palette_file(source) or hasattr(source, "shares")
+    return (
+        _is_palette_file(source)
+        or hasattr(source, "shares")
+        or bool(_listed(source) and not os.path.isdir(source))
+    )
+
+
+def _listed(source: Any) -> list[str] | None:
+    """The colours of a name or of an inline list. A file that exists wins."""
+    if not isinstance(source, str) or os.path.isfile(source):
+        return None
+    listed = NAMED.get(source.strip().lower().replace("grey", "gray"), source)
+    inline = "." not in listed and ("," in listed or listed.lstrip().startswith("#"))
+    return listed.replace(",", " ").split() if inline else None
 
 
 def read_palette(source: Any, options: ImageOptions) -> np.ndarray:
@@ -63,12 +76,10 @@ def _colours(source: Any, options: ImageOptions) -> list[Rgba]:
         return text.read_list(source.tolist())
     if isinstance(source, list | tuple):
         return text.read_list(source)
-    if isinstance(source, str) and not os.path.isfile(source):
-        listed = NAMED.get(source.strip().lower().replace("grey", "gray"), source)
-        if "." not in listed and ("," in listed or listed.lstrip().startswith("#")):
-            return text.read_list(listed.replace(",", " ").split())
-        if not format_of(source) and not os.path.exists(source):
-            raise ValueError(f"it is no file, no list of colours, and none of {', '.join(NAMED)}")
+    if listed := _listed(source):
+        return text.read_list(listed)
+    if isinstance(source, str) and not (format_of(source) or os.path.exists(source)):
+        raise ValueError(f"it is no file, no list of colours, and none of {', '.join(NAMED)}")
     if not _is_palette_file(source):
         return _of_image(source, options)
     with open(source, "rb") as file:

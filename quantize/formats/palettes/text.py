@@ -76,7 +76,8 @@ def read_gpl(text: str) -> list[Rgba]:
 
 def write_gpl(colours: Sequence[Rgb], name: str) -> str:
     rows = [f"{r:3} {g:3} {b:3}\t{as_hex((r, g, b))}\n" for r, g, b in colours]
-    return f"GIMP Palette\nName: {' '.join(name.split())}\nColumns: 0\n#\n" + "".join(rows)
+    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    return f"GIMP Palette\nName: {name}\nColumns: 0\n#\n" + "".join(rows)
 
 
 def read_pal(text: str) -> list[Rgba]:

@@ -7,6 +7,8 @@ from typing import Any
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
+from quantize.formats.decoding.metadata import IPTC_RESOURCE, iptc_resource
+
 # Even a caption can hold a position, since some cameras write one there.
 _POSITION = re.compile(
     rb"(?i)gps|latitude|longt?itude|\b(?:lat|lon|lng)\s*[=:]|geo:|\d\s*(?:deg|\xc2?\xb0)\s*\d"
@@ -39,7 +41,6 @@ EMPTY_XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"/>'
 # Record and data set: the character set and version, the title, keywords, dates, the creator,
 # headline, credit, source, copyright and caption.
 _IPTC = {(1, 90), *((2, number) for number in (0, 5, 25, 55, 60, 80, 85, 105, 110, 115, 116, 120))}
-_IPTC_RESOURCE = 0x0404
 
 
 def is_harmless(text: bytes) -> bool:
@@ -106,9 +107,7 @@ def scrub_resources(resources: bytes) -> bytes:
     while resources[place : place + 4] == b"8BIM" and len(resources) >= place + 12:
         start = place + 6 + (resources[place + 6] + 2 & ~1) + 4
         length = int.from_bytes(resources[start - 4 : start])
-        if int.from_bytes(resources[place + 4 : place + 6]) == _IPTC_RESOURCE:
-            records = scrub_iptc(resources[start : start + length])
-            head = struct.pack(">4sH2xI", b"8BIM", _IPTC_RESOURCE, len(records))
-            return head + records + bytes(len(records) % 2) if records else b""
+        if int.from_bytes(resources[place + 4 : place + 6]) == IPTC_RESOURCE:
+            return iptc_resource(scrub_iptc(resources[start : start + length])) or b""
         place = start + length + length % 2
     return b""

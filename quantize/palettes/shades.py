@@ -18,15 +18,17 @@ _GOLDEN = 0.6180339887498949
 _SHADES, _MOST_FLATS = 72, 20
 _FLATTENING = 0.7  # A colour's weight is divided by this power of how common its like are.
 _CHROMA_GAIN = np.array([[1], [1.7], [1.7], [1]], np.float32)
-_MAJORITY = 0.3
+MAJORITY = 0.3  # A single colour with this share of a shade stands for it.
 _EDGE, _BLEND_WEIGHT = 120, 0.03  # Levels, summed over the channels.
 _ALIKE = 20  # The same sum. A pixel is solid if it is this near to its neighbours,
 _SOLID = 0.3  # and a shade if this share of its pixels are.
 _LEAST_SOLID, _LEAST_BESIDE_FLAT = 0.001, 0.02  # Less of the picture may be ringing.
 _DRAWN = 0.6  # A picture with this share of solid pixels, and some flat ones, has clean edges.
-_FRINGE = (
-    24.0  # CIE76: within this of the blends of two colours, an edge's shade is none of its own.
-)
+# CIE76: within this of the blends of two colours, an edge's shade is none of its own.
+_FRINGE = 24.0
+_STRAYING = np.array([1.5, 1, 1])  # Lightness counts more, since fringes hardly stray in it.
+# Beside a stark edge JPEG moves a ground's hue by up to so much, at about its own lightness.
+_OVERSHOOT, _GROUND = (5.0, 42.0), 0.05
 
 
 class Shades(NamedTuple):
@@ -63,7 +65,7 @@ def shades_of(
     flat = np.zeros(len(colours), bool)
     places = np.searchsorted(colours, flats).clip(0, len(colours) - 1)
     flat[places[colours[places] == flats]] = True
-    major = flat | (weights > _MAJORITY * areas[labels])
+    major = flat | (weights > MAJORITY * areas[labels])
     squares[major] = -weights[major]
     least = np.full(len(areas), np.inf)
     np.minimum.at(least, labels, squares)
@@ -127,13 +129,17 @@ def _without_blends(shades: Shades, solid: np.ndarray) -> np.ndarray:
     area = (kin & ~shades.flat) @ (shades.shares * solid)
     real = shades.flat | (solid & (area > np.where(ringing, _LEAST_BESIDE_FLAT, _LEAST_SOLID)))
     real[shades.shares.argmax()] = True
-    fresh = np.flatnonzero(real)
+    as_light = np.abs(lab[:, :1] - lab[:, 0]) < _OVERSHOOT[0]
+    gaps[
+        (as_light & (apart < _OVERSHOOT[1]) & (shades.shares * shades.flat > _GROUND)).any(axis=1)
+    ] = 0
+    fresh, own = np.flatnonzero(real), lab * _STRAYING
     while True:
         blends = np.concatenate(
             [levels[new] + mixes * (levels[real] - levels[new]) for new in fresh]
         )
-        near = to_lab(blends.reshape(-1, 3))
-        squares = (lab**2).sum(axis=1)[:, None] - 2 * lab @ near.T + (near**2).sum(axis=1)
+        near = to_lab(blends.reshape(-1, 3)) * _STRAYING
+        squares = (own**2).sum(axis=1)[:, None] - 2 * own @ near.T + (near**2).sum(axis=1)
         gaps = np.minimum(gaps, squares.min(axis=1))
         if gaps.max() < _FRINGE**2:
             return real

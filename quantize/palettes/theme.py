@@ -10,7 +10,7 @@ from quantize.clustering.palette import distinct
 from quantize.clustering.summary import ColourSummary
 from quantize.colour.cie import chroma, to_lab
 from quantize.options import ImageOptions
-from quantize.palettes.shades import shades_of
+from quantize.palettes.shades import MAJORITY, shades_of
 from quantize.pixels import unpack
 
 _ALL = 1 << 18
@@ -22,10 +22,12 @@ _GREY_LIGHTNESS = 0.6  # More of it, for white and black are not shades of one s
 _HUE_POWER, _POWER = 0.68, 0.88
 _GREY, _RICHER, _LIGHTER = 9.0, 0.12, 5.0  # A chroma, a share of chroma, and a lightness.
 _DISTINCT, _DISTINCT_FLATS = 14.0, 3.0  # CIE76.
+_DISTINCT_RARE = 24.0  # JPEG smears the colour of a small thing about so far.
 # A surface is plain if this share of the shades near a colour lie within the noise. It then has its
 # middle colour, not a vivid one.
 _NOISE, _PLAIN = 8.0, 0.85
 _ONE_HUE, _RARE = 0.9, 0.02  # A cosine, and a share of the picture.
+_DULL = 0.8  # A share of the greatest chroma in a hue.
 _COMMONER = 3
 _LARGE = 0.25  # A flat area of this share has its very colour.
 
@@ -55,8 +57,10 @@ def fit_theme(
     )
     costs = _losses(lab) * (needs * ~speck)
     # A flat colour outranks the shades around it.
-    eclipsed = ~flat & ((gaps < _DISTINCT) & flat).any(axis=1)
-    clashes = gaps < np.where(flat[:, None] & flat, _DISTINCT_FLATS, _DISTINCT)
+    rare = (gaps < _DISTINCT_RARE) @ shares < _RARE
+    alike = gaps < np.where(rare[:, None] & rare, _DISTINCT_RARE, _DISTINCT)
+    eclipsed = ~flat & (alike & flat).any(axis=1)
+    clashes = np.where(flat[:, None] & flat, gaps < _DISTINCT_FLATS, alike)
     large = np.flatnonzero(flat & (shares > _LARGE))
     fixed = [
         *range(len(keep)),
@@ -89,11 +93,13 @@ def _fringes(lab: np.ndarray, shares: np.ndarray) -> np.ndarray:
     family = (hues @ hues.T > _ONE_HUE) & (vividness > _GREY) & (shares > 0)
     strongest = (family * vividness).max(axis=1)
     return np.asarray(
-        (family @ shares < _RARE) & (vividness > _GREY / 2) & (vividness < 0.8 * strongest)
+        (family @ shares < _RARE) & (vividness > _GREY / 2) & (vividness < _DULL * strongest)
     )
 
 
 def _middle(colours: np.ndarray, weights: np.ndarray) -> np.uint32:
+    if weights.max() > MAJORITY * weights.sum():  # As the ink of thin text does.
+        return np.uint32(colours[weights.argmax()])
     levels = unpack(colours).astype(np.float32)
     return np.uint32(
         colours[np.square(levels - weights @ levels / weights.sum()).sum(axis=1).argmin()]

@@ -77,3 +77,30 @@ def test_a_file_with_roles_reads_back_as_the_palette(kind, tmp_path):
     assert np.array_equal(quantize.compress(photo(), palette=path).palette, palette.colors)
     assert json.loads(palette.to_bytes("json"))["roles"] == palette.roles
     assert f"--color-text: {palette.roles['text']};" in palette.to_bytes("css").decode()
+
+
+def lettered(ink=(34, 34, 34)):
+    image = Image.new("RGB", (600, 800), "#f4ecd9")
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((0, 0, 600, 250), "#12355b")
+    draw.text((40, 70), "JAZZ", "#ffb400", font_size=120)
+    draw.text((40, 300), "Friday night at eight\n" * 5, ink, font_size=24)
+    return image
+
+
+@pytest.mark.parametrize("quality", [60, 75, 80, 90])
+def test_text_is_a_colour_and_its_jpeg_fringe_is_not(quality):
+    found = quantize.extract_palette(encoded(lettered(), "JPEG", quality=quality)).colors
+    inks = [(244, 236, 217), (18, 53, 91), (255, 180, 0), (34, 34, 34)]
+    assert len(found) == len(inks)
+    assert np.abs(np.array(found, int)[:, None] - inks).max(axis=2).min(axis=0).max() < 30
+
+
+def test_thin_text_keeps_its_very_colour():
+    assert "#222222" in quantize.extract_palette(lettered()).hex
+
+
+def test_every_line_of_a_chart_is_a_colour():
+    inks = np.array([(51, 101, 138), (246, 174, 45), (209, 73, 91), (85, 163, 139)])
+    found = quantize.extract_palette(IMAGES / "chart.png").colors
+    assert np.abs(found[:, None] - inks).max(axis=2).min(axis=0).max() < 20

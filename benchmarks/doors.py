@@ -10,7 +10,7 @@ FUNCTIONS = {
     "compress": lambda path, **options: quantize.compress(path, **options).to_bytes(),
     "palette": quantize.extract_palette,
     "elbow": quantize.choose_k,
-    "outliers": lambda path: quantize.find_outliers(path).regions,
+    "outliers": lambda path, **options: quantize.find_outliers(path, **options).regions,
 }
 JOBS = [
     *((name, {}) for name in FUNCTIONS),
@@ -21,14 +21,23 @@ JOBS = [
             ("effort", 5),
             ("colors", 16),
             ("quality", 75),
+            ("max_size", 0.2),  # Bytes a pixel.
             ("dither", "none"),
             ("dither", "floyd-steinberg"),
+            ("dither", "blue-noise"),
+            ("linear_light", True),
+            ("palette", "epaper-6"),
+            ("resize", "800x"),
+            ("alpha_threshold", 128),
             ("format", "gif"),
             ("format", "webp"),
+            ("format", "bmp"),
             ("algorithm", "lloyd"),
         )
     ),
-    ("compress", {"max_size": 0.2}),  # Bytes a pixel.
+    ("palette", {"style": "accurate"}),
+    ("outliers", {"method": "texture"}),
+    ("outliers", {"reference": "epaper-bwr"}),
 ]
 
 
@@ -52,7 +61,8 @@ def timed(bench, path, megapixels, name, options):
     if "max_size" in options:
         options = {"max_size": 3000 + int(options["max_size"] * megapixels * 1e6)}
     flags = [
-        part for key, value in options.items() for part in (f"--{key.replace('_', '-')}", value)
+        f"--{key.replace('_', '-')}" + f"={value}" * (value is not True)
+        for key, value in options.items()
     ]
     flags += ["-o", bench.scratch / "doors", "--force"] if name in ("compress", "outliers") else []
     doors = command(QUANTIZE, name, path, *flags), lambda: FUNCTIONS[name](path, **options)

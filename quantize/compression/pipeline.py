@@ -25,7 +25,6 @@ _GRAPHIC_KERNELS = (
     "deflate_search.link",
     "local_error.measure_blocks",
     "local_error.combine",
-    "seeding.merge_closest",
     "histogram.mark_used",
     "histogram.renumber",
 )

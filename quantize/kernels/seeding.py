@@ -150,7 +150,7 @@ def _cheapest_merge(planes: Floats2, cluster: int) -> tuple[np.float32, int]:
     return reduce_min(best), int(reduce_min(select(best == reduce_min(best), partners, FAR)))
 
 
-@rare_kernel
+@kernel
 def merge_closest(
     planes: Out[Floats2], costs: Out[Floats], rises: Out[Floats], partners: Out[Ints]
 ) -> None:

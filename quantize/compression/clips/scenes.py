@@ -8,7 +8,7 @@ from quantize.clustering.grid import assign
 from quantize.clustering.palette import distinct, fit_entries
 from quantize.clustering.summary import ColourSummary, Flats, from_histogram
 from quantize.colour.spaces import SPACES, project
-from quantize.compression.clips.survey import Survey
+from quantize.compression.clips.survey import Change, Survey
 from quantize.compression.constraints import Constraints
 from quantize.options import CompressOptions
 from quantize.options.checks import MAX_COLORS
@@ -17,6 +17,7 @@ from quantize.threads import parallel_map
 
 _CLEAR = np.zeros(1, np.uint32)
 _JUDGED = 4096  # Colours by which a palette is judged.
+_MOST_COLOURS, _FEW = 400_000, 8  # That are pooled; and that are left of a frame, at the least.
 _TABLE_BITS = 24  # For each entry, in each frame.
 _PAYS = 2.0  # A finer palette costs more bits too, so it has to gain so many times its tables.
 
@@ -26,12 +27,19 @@ class Scene(NamedTuple):
     palette: np.ndarray
 
 
+def _thinned(change: Change, step: int, start: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """One colour in `step`, with the weight of all, unless there are few."""
+    step = step if len(change.colours) > _FEW * step else 1
+    part = slice(start % step, None, step)
+    return change.colours[part].copy(), change.weights[part] * step
+
+
 def colours_of(found: Survey, frames: range, flats: Flats, seed: int) -> ColourSummary:
-    changes = [found.changes[number] for number in frames]
-    colours, which = np.unique(
-        np.concatenate([change.colours for change in changes]), return_inverse=True
-    )
-    weights = np.bincount(which, np.concatenate([change.weights for change in changes]))
+    step = 1 + sum(len(found.changes[number].colours) for number in frames) // _MOST_COLOURS
+    parts = zip(*(_thinned(found.changes[number], step, number) for number in frames), strict=True)
+    every, weights = map(np.concatenate, parts)
+    colours, which = np.unique(every, return_inverse=True)
+    weights = np.bincount(which, weights)
     return from_histogram(colours, weights, flats, seed)._replace(transparent=found.transparent)
 
 
@@ -80,20 +88,12 @@ def split(
     if len(frames) < 2:
         return [scene]
 
-    def error(colours: ColourSummary, palette: np.ndarray) -> np.ndarray:
-        sample, weights = colours.sample(_JUDGED)
-        return np.asarray(assign(project(sample, space), project(palette, space).T)[1] @ weights)
+    def error(sample: tuple[np.ndarray, np.ndarray], features: np.ndarray) -> float:
+        return float(assign(project(sample[0], space), features)[1] @ sample[1])
 
     # Cut where the error changes most, near the middle: at a change of scene, if there is one.
-    features = project(scene.palette, space).T
-    errors = np.array(
-        [
-            assign(project(change.colours[::8].copy(), space), features)[1]
-            @ change.weights[::8]
-            * 8
-            for change in map(found.changes.__getitem__, frames)
-        ]
-    )
+    shared = project(scene.palette, space).T
+    errors = np.array([error(_thinned(found.changes[number], 8), shared) for number in frames])
     price = _PAYS * lambda_ * _TABLE_BITS * k
     if errors.mean() < price:
         return [scene]
@@ -104,7 +104,8 @@ def split(
         colours, palette = colours_of(found, part, flats, options.seed), scene.palette
         if colours.exact is not None and len(colours.exact):
             palette = np.append(_CLEAR, fit_entries(colours, k - 1, options, keep))
-            gain += float(error(colours, scene.palette) - error(colours, palette))
+            sample = colours.sample(_JUDGED)
+            gain += error(sample, shared) - error(sample, project(palette, space).T)
         halves.append(Scene(part, palette))
     if gain < price * len(frames) / 4:
         return [scene]

@@ -29,7 +29,7 @@ from quantize.progress import tracked
 _HELD_PIXELS = 24_000_000  # A clip up to this size is decoded only once.
 _LAMBDA = {False: 0.35, True: 0.6}  # Beside deflate's: for a still picture, and for an animation.
 _DIFFUSION = 0.7  # Beside deflate's too.
-_FLATS_GIVE_WAY = 8  # From this lambda on, exact flat colours would cut too many phrases short.
+_UNPINNED_FROM = 8  # From this lambda on, exact flat colours would cut too many phrases short.
 _NOISE = 3  # Levels by which video compression moves a pixel that is meant to be still.
 
 
@@ -104,7 +104,7 @@ class ClipStages:
             min(self._slack, int(0.6 + 3 * lambda_**0.5)),
         )
         target = functools.partial(target_for, stats, self.constraints, parameters, options)
-        if lambda_ > _FLATS_GIVE_WAY and self.image.timing:
+        if lambda_ > _UNPINNED_FROM and self.image.timing:
             target = functools.partial(
                 Target, space=SPACES[options.space], pinned=self.constraints.keep
             )

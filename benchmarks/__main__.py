@@ -1,5 +1,6 @@
 """Runs the suites, and prints Markdown tables."""
 
+import compileall
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -42,6 +43,7 @@ def main(corpus, suites, figures):
     and animations.
     """
     print(machine())
+    compileall.compile_dir(Path(__file__).parents[1] / "quantize", quiet=1)  # As pip does.
     with tempfile.TemporaryDirectory() as scratch:
         for suite in suites or SUITES:
             print(f"\n## {suite}", flush=True)

@@ -26,7 +26,7 @@ def spread_seeds(planes: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> 
 
 
 def merged_seeds(
-    planes: np.ndarray, weights: np.ndarray, k: int, random: np.random.Generator
+    planes: np.ndarray, weights: np.ndarray, k: int, random: "np.random.Generator"
 ) -> np.ndarray:
     """Too many clusters, joined by Ward's rule. That misses none, as k seeds alone often do."""
     count = max(k, min(_SPARE * k + 8, k + _MOST_SPARE, len(weights)))

@@ -22,6 +22,7 @@ _GRAPHIC = 0.25  # The flat share from which a picture is a graphic.
 _PIXEL_ART_COLOURS, _PIXEL_ART_BLENDS = 2000, 0.21
 _BLEND_PIXELS = 1 << 16  # That are looked at for those.
 _EDGE = 8  # The least step of luma that is an edge.
+_GRAINY = 0.82  # Renderings with smooth shading come to about 0.75.
 _GRAIN_MATTERS = 92  # From this quality on, a shadow keeps its grain.
 
 
@@ -33,6 +34,7 @@ class Statistics(NamedTuple):
     flat_share: float  # How much of the picture is flat, shadow or wholly transparent.
     graphic: bool
     pixel_art: bool
+    photographic: bool  # Whether what is not flat is, as in a cut-out on a plain ground.
     sample: Points  # On which a palette's error is measured.
 
 
@@ -49,7 +51,8 @@ def analyse(
     alphas, flats = pixels[::7, ::5], find_flats(pixels)
     clear = (alphas < VISIBLE) | ((alphas << 8 == 0) & (alphas <= shadow.max(initial=0)))
     flat_share = float(min(1, flats.shares.sum() + np.mean(clear)))
-    weights, masking = UNIFORM, GRAPHIC if flat_share >= _GRAPHIC else PHOTO
+    photographic = flat_share < _GRAPHIC or _is_grainy(pixels)
+    weights, masking = UNIFORM, PHOTO if photographic else GRAPHIC
     if options.space == "weighted":
         weights = masking_weights(pixels, options.threads, masking)
     colours = summarise(pixels, options, weights, flats)
@@ -61,7 +64,26 @@ def analyse(
     if changes:
         sample_weights = sample_weights * (total / max(sample_weights.sum(), 1e-9))
     points = Points(project(sample, SPACES[options.space]), sample_weights)
-    return Statistics(pixels, shadow, weights, colours, flat_share, graphic, pixel_art, points)
+    return Statistics(
+        pixels,
+        shadow,
+        weights,
+        colours,
+        flat_share,
+        graphic,
+        pixel_art,
+        photographic and not pixel_art,
+        points,
+    )
+
+
+def _is_grainy(pixels: np.ndarray) -> bool:
+    """Whether most changes along a row lie in long runs of changes, as they do in no drawing."""
+    rows = pixels[:: 1 + pixels.size // _BLEND_PIXELS]
+    runs = changes = rows[:, 1:] != rows[:, :-1]
+    for step in (1, 2, 3):  # Seven in a row.
+        runs = runs[:, step:] & runs[:, :-step]
+    return bool(runs.sum() > _GRAINY * changes.sum())
 
 
 def _is_pixel_art(pixels: np.ndarray, colours: ColourSummary) -> bool:

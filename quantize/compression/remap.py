@@ -29,6 +29,9 @@ _FLAT_RELIEF = 0.4  # How much lower it is in a flat picture, whose few details 
 # Fine palettes gain from passing on only part of the error. Coarse ones need it all to keep tones.
 _DIFFUSION, _FLAT_DIFFUSION, _MOST_DIFFUSION = 0.69, 0.52, 0.995
 _FINE_ERROR = 7.0
+# A graphic that even so many entries fit this badly has shading in many hues. Unless it keeps most
+# of its error, it gets rings of the wrong ones.
+_MANY, _SHADED_ERROR, _SHADED_LEAK = 128, 10.0, 0.11
 # A palette is coarse from this error on, and for a photo also up to so many entries.
 _COARSE_PALETTE, _FEW_GIVEN, _FEW_LEARNT = 5.0, 64, 16
 _HOLDS_ITS_PICTURE = 64  # A learnt palette of more entries leaves little outside its gamut.
@@ -53,12 +56,15 @@ def default_parameters(
     growth *= max(error / _COARSE_ERROR, 1) ** _COARSE_POWER
     usual = _DIFFUSION + (_FLAT_DIFFUSION - _DIFFUSION) * stats.flat_share
     leak = (1 - usual) * min(1, _FINE_ERROR / max(error, 1e-9)) ** 0.5
+    tuning = PHOTO if stats.photographic else GRAPHIC
+    if not stats.photographic and len(palette.entries) > _MANY and error > _SHADED_ERROR:
+        leak, tuning = min(leak, _SHADED_LEAK), tuning._replace(most_chroma=1 - _SHADED_LEAK)
     return CostParameters(
         lambda_=max(_LAMBDA * (1 - _FLAT_RELIEF * stats.flat_share) * growth, _LEAST_LAMBDA),
         diffusion=min(1 - leak, _MOST_DIFFUSION) * options.dither_strength,
         far_matches=_FAR_MATCHES[options.effort],
         flat_share=stats.flat_share,
-        tuning=GRAPHIC if stats.graphic else PHOTO,
+        tuning=tuning,
         mixing=_needs_mixing(image.timing is not None, palette, stats, options),
     )
 

@@ -28,6 +28,7 @@ class Tuning(NamedTuple):
     # Where error comes from: the left, above left, above and above right. Scaled by the diffusion.
     luma_taps: tuple[float, ...]
     chroma_taps: tuple[float, ...]
+    most_chroma: float = 0.72  # More diffusion would sprinkle a coarse palette's brightest hues.
 
 
 # As in a separable filter, the corner's tap is negative, so that error which runs along a row or
@@ -47,7 +48,6 @@ GRAPHIC = Tuning(
 _FLAT_COSTS = TokenCosts(2.5, 3.4, 8.0, 2.7, 3.0, 0.7, 4.5, 4.5)
 _QUICK_SKIP = 1.8  # Without far matches, fewer literals are looked for too.
 _LEAST_SPLIT = 300_000  # Each strip costs bytes, but two are worth it from so many pixels.
-_MOST_CHROMA = 0.72  # Passing on more would sprinkle a coarse palette's brightest hues about.
 _HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
 # Error that the palette cannot pay off would pile up and come out as speckle, so it is capped.
 _LIMIT, _LIMIT_PER_GAP, _MIXING_LIMIT = 12.0, 0.6, 255.0
@@ -74,7 +74,7 @@ def remap_for_size(
     tuning, alpha = parameters.tuning, not is_opaque(target.palette)
     entries, origin, unit = _entries(target)
     luma = np.multiply(tuning.luma_taps, parameters.diffusion)
-    chroma = np.multiply(tuning.chroma_taps, min(parameters.diffusion, _MOST_CHROMA))
+    chroma = np.multiply(tuning.chroma_taps, min(parameters.diffusion, tuning.most_chroma))
     if parameters.mixing:
         chroma = luma = np.multiply(GRAPHIC.luma_taps, parameters.diffusion)
     taps = np.array([luma, chroma, chroma, luma], np.float32)

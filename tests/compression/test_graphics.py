@@ -3,7 +3,10 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 import quantize
+from quantize.compression.analyse import analyse
+from quantize.options import CompressOptions
 from tests.colour.test_score import scored
+from tests.files import picture_of
 from tests.samples import IMAGES, blurred, decoded, noise, photo, ramp, sample
 
 
@@ -130,3 +133,9 @@ def test_a_laxer_target_never_gives_more(image):
     scores = [quantize.compress(image, max_size=budget).quality for budget in budgets]
     assert sizes == sorted(sizes)
     assert scores == sorted(scores)
+
+
+def test_a_photo_on_a_plain_ground_is_weighed_as_a_photo():
+    cutout = np.pad(photo(200, 200), [(0, 0), (100, 100), (0, 0)], constant_values=255)
+    kinds = [analyse(picture_of(one), CompressOptions()) for one in (cutout, screenshot())]
+    assert [(one.graphic, one.photographic) for one in kinds] == [(True, True), (True, False)]

@@ -23,6 +23,7 @@ from quantize.formats.decoding.png_pixels import (
     DEPTHS,
     Layout,
     decode_pixels,
+    entries_of,
     inflate,
 )
 from quantize.formats.picture import (
@@ -34,7 +35,6 @@ from quantize.formats.picture import (
     Metadata,
     Timing,
 )
-from quantize.pixels import pack
 
 _START = png.SIGNATURE + b"\0\0\0\x0dIHDR"
 _CRITICAL = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
@@ -143,10 +143,7 @@ class PngDecoder(Decoder):
         ramp = np.arange(256, dtype=np.uint8).repeat(3).tobytes()
         numbers = decode_pixels(self._default, layout._replace(palette=ramp), *self._size).pixels
         indices = numbers.astype(np.uint8)
-        count = int(indices.max()) + 1
-        colours = np.frombuffer(layout.palette.ljust(768, b"\0"), np.uint8, 3 * count)
-        alphas = np.frombuffer(layout.transparency.ljust(256, b"\xff"), np.uint8, count)
-        return IndexedImage(pack(np.column_stack([colours.reshape(-1, 3), alphas])), indices[None])
+        return IndexedImage(entries_of(layout)[: int(indices.max()) + 1], indices[None])
 
     def redeflated(self, level: int) -> bytes:
         """A still image with every row and chunk as it is, by libdeflate at this level."""

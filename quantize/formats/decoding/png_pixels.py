@@ -67,7 +67,7 @@ def decode_pixels(parts: list[memoryview], layout: Layout, width: int, height: i
 
     if channels == 1 and layout.depth <= 8:
         indices = samples("P", "P" if layout.depth == 8 else f"P;{layout.depth}")
-        return Frame(_entries(layout)[indices[..., 0]])
+        return Frame(entries_of(layout)[indices[..., 0]])
     if layout.depth == 8:
         values = samples(_MODES[channels], _MODES[channels])
     elif channels <= 2:
@@ -100,7 +100,7 @@ def _unfiltered(rows: np.ndarray, width: int) -> np.ndarray:
     return pixels
 
 
-def _entries(layout: Layout) -> np.ndarray:
+def entries_of(layout: Layout) -> np.ndarray:
     """The packed colour of each index or grey level. As in browsers, a stray index is black."""
     entries, alphas = np.full(256, OPAQUE, np.uint32), layout.transparency
     if layout.colour_type == INDEXED:

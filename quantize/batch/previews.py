@@ -13,7 +13,7 @@ from quantize.pixels import unpack, without_hidden
 if TYPE_CHECKING:
     from quantize.compression.candidate import Candidate
 
-_CROP = 256
+_CROP = 176  # Twice this fits a phone.
 
 
 def thumbnail(picture: np.ndarray | Image.Image, side: int) -> bytes:

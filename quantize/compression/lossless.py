@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 
+from quantize.clustering.palette import distinct
 from quantize.compression.candidate import Candidate
 from quantize.compression.encode import deflating_for, with_compact_profile
 from quantize.compression.prepare import prepare
@@ -14,11 +15,12 @@ from quantize.formats.encoding.png import encode_direct_png, encode_png
 from quantize.formats.encoding.png_layout import direct_layout, ranked
 from quantize.formats.encoding.png_stream import PAETH, SUB, UP, trial_rows
 from quantize.formats.encoding.webp import encode_webp
-from quantize.formats.picture import Picture
+from quantize.formats.picture import IndexedImage, Picture
 from quantize.options import CompressOptions
 
 # How many times smaller than a quick trial on a few rows the real file may come out.
 _HEADROOM = 1.6
+_FEW_ENTRIES, _USED = 32, 0.9
 _DEEP_LEVEL = 10  # Of libdeflate, for 16 bits a channel.
 _WEBP_GAIN = 2.2  # At most, over PNG.
 
@@ -47,7 +49,7 @@ def repacked(picture: Picture, options: CompressOptions) -> bytes | None:
     """A PNG or a GIF packed again without loss. The bytes depend on its pixels and metadata alone,
     so to do that twice gains nothing.
 
-    A still palette PNG keeps its indices, which may be labels or a sprite's slots.
+    A still palette PNG keeps its indices where they may be labels or a sprite's slots.
     """
     assert picture.source and picture.source.data
     kind, data = picture.source.header.format, picture.source.data
@@ -66,14 +68,22 @@ def repacked(picture: Picture, options: CompressOptions) -> bytes | None:
     )
     if (image := prepare(picture, plain)).frames is not picture.frames:
         return None
+    found = list[bytes]()
     if png and (indexed := png.stored_indices()):
-        upright = np.array_equal(indexed.palette.take(indexed.frames), image.frames)
-        compact = with_compact_profile(image, plain)
-        return (
-            encode_png(indexed, compact, deflating_for(plain), any_depth=True) if upright else None
-        )
+        if np.array_equal(indexed.palette.take(indexed.frames), image.frames):  # It is upright.
+            compact = with_compact_profile(image, plain)
+            found.append(encode_png(indexed, compact, deflating_for(plain), any_depth=True))
+        if not _is_quantised(indexed):
+            return found[0] if found else None
     if exact := stages_of(image, plain).exact():
-        return exact.data
+        return min([*found, exact.data], key=len)
     if kind == "gif" or image.timing:
         return None
     return encode_direct_png(with_compact_profile(image, plain), deflating_for(plain))
+
+
+def _is_quantised(indexed: IndexedImage) -> bool:
+    """Whether its palette was made for its colours alone: many, distinct, and nearly all used."""
+    used = indexed.palette[np.bincount(indexed.frames.ravel()) > 0]
+    many = len(used) > max(_FEW_ENTRIES, _USED * len(indexed.palette))
+    return many and len(distinct(used)) == len(used)

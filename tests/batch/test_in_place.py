@@ -235,3 +235,14 @@ def test_a_file_of_another_format_is_not_even_decoded(cli):
 def test_overlapping_inputs_count_once(cli):
     write("in/deep/a.png", photo())
     assert len(cli("compress", "in", "in/deep", "in/deep/a.png", "--check", "--json").records) == 1
+
+
+def test_a_quantised_image_may_have_its_palette_put_in_order(cli):
+    levels = (np.add.outer(np.arange(200), np.arange(200)) ** 2 // 640).astype(np.uint8)
+    order = np.random.default_rng(0).permutation(levels.max() + 1).astype(np.uint8)
+    image = Image.fromarray(order[levels])
+    image.putpalette(np.argsort(order).astype(np.uint8).repeat(3).tobytes())
+    before = read(write("a.png", encoded(image)))
+    assert cli("compress", "a.png", "--in-place").code == 0
+    assert np.array_equal(read("a.png"), before)
+    assert not np.array_equal(Image.open("a.png"), image)

@@ -8,6 +8,7 @@ from quantize.clustering.palette import distinct
 from quantize.compression.candidate import Candidate
 from quantize.compression.encode import deflating_for, with_compact_profile
 from quantize.compression.prepare import prepare
+from quantize.compression.remap import LARGE_PHOTO
 from quantize.compression.stages import stages_of
 from quantize.formats.decoding.decoder import Content
 from quantize.formats.decoding.png import PngDecoder
@@ -20,6 +21,7 @@ from quantize.options import CompressOptions
 
 # How many times smaller than a quick trial on a few rows the real file may come out.
 _HEADROOM = 1.6
+_BAND_ROWS, _EVERY, _NEAR = 64, 12, 1.15
 _FEW_ENTRIES, _USED = 32, 0.9
 _DEEP_LEVEL = 10  # Of libdeflate, for 16 bits a channel.
 _WEBP_GAIN = 2.2  # At most, over PNG.
@@ -37,11 +39,17 @@ def lossless_under(size: float, result: Candidate) -> bytes | None:
         trial = len(encode_webp(None, Picture(sample[None]), 1)) * len(pixels) / len(sample)
     if trial > _HEADROOM * size:
         return None
-    image = with_compact_profile(image, options)
-    if webp:
-        data = encode_webp(None, image, options.effort)
-    else:
-        data = encode_direct_png(image, deflating_for(options))
+
+    def encoded(picture: Picture) -> bytes:
+        if webp:
+            return encode_webp(None, picture, options.effort)
+        return encode_direct_png(picture, deflating_for(options))
+
+    if pixels.size > LARGE_PHOTO:  # A second trial, by the real encoder, spares most of the work.
+        bands = pixels[np.arange(len(pixels)) // _BAND_ROWS % _EVERY == 0]
+        if len(encoded(Picture(bands[None]))) * len(pixels) / len(bands) > _NEAR * size:
+            return None
+    data = encoded(with_compact_profile(image, options))
     return data if len(data) < size else None
 
 

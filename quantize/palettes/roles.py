@@ -7,7 +7,9 @@ from quantize.options.checks import Rgb
 
 _TEXT_CONTRAST, _ACCENT_CONTRAST = 4.502, 3.002  # WCAG 2's, with room for rounding.
 _FAMILY = 18.0  # Colours about this near, with lightness and chroma discounted, count together.
-_VIVID = 0.6  # An accent that needs no shift will do if it has this share of the most vividness.
+# So many vivid colours vie to be the accent. Each counts for half if its lightness has to shift by
+# this much, as a yellow that is darkened turns to mud.
+_RIVALS, _SHIFT = 6, 22.0
 
 
 def roles_of(colours: np.ndarray, shares: np.ndarray) -> dict[str, Rgb]:
@@ -23,11 +25,12 @@ def roles_of(colours: np.ndarray, shares: np.ndarray) -> dict[str, Rgb]:
     contrasts = contrast(colours, background)
     striking = (vividness + 5) * np.linalg.norm(lab - lab[ground], axis=1).clip(0, 50)
     striking *= (shares + 0.002) ** 0.05
-    legible = striking * (contrasts >= _ACCENT_CONTRAST)
-    accent = (legible if legible.max() > _VIVID * striking.max() else striking).argmax()
+    rivals = np.argsort(-striking, kind="stable")[:_RIVALS]
+    accents = np.array([_legible(colours[one], background, _ACCENT_CONTRAST) for one in rivals])
+    shifts = np.abs(to_lab(accents)[:, 0] - lightness[rivals])
     found = {
         "dominant": colours[dominant],
-        "accent": _legible(colours[accent], background, _ACCENT_CONTRAST),
+        "accent": accents[(striking[rivals] * 0.5 ** (shifts / _SHIFT)).argmax()],
         "background": background,
         "text": _legible(colours[contrasts.argmax()], background, _TEXT_CONTRAST),
     }

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import quantize
-from quantize.compression import mosaic, stages
+from quantize.compression import lossless, mosaic, stages
 from quantize.compression.analyse import analyse
 from quantize.options import CompressOptions
 from tests.files import picture_of
-from tests.samples import photo
+from tests.samples import decoded, encoded, photo
 
 
 @pytest.fixture
@@ -55,3 +55,12 @@ def test_a_size_gives_what_it_would_without_the_mosaic(large, monkeypatch):
     assert (256, 700) in large[1]
     monkeypatch.setattr(mosaic, "LARGE_PHOTO", np.inf)
     assert quantize.compress(large[0], max_size=90_000).to_bytes() == first
+
+
+@pytest.mark.parametrize("kind", ["png", "webp"])
+def test_a_large_ramp_is_still_found_to_be_smaller_without_loss(monkeypatch, kind):
+    monkeypatch.setattr(lossless, "LARGE_PHOTO", 0)
+    y, x = np.indices((1024, 256))
+    ramp = np.dstack([x, y // 4, (x + y // 4) // 2]).astype(np.uint8)
+    source = encoded(ramp, compress_level=0)
+    assert np.array_equal(decoded(quantize.compress(source, format=kind).to_bytes(), "RGB"), ramp)

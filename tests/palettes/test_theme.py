@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 import quantize
 from quantize.colour.cie import to_lab
 from quantize.palettes.extraction import Palette
+from quantize.palettes.roles import roles_of
 from tests.samples import IMAGES, encoded, noise, photo, ramp
 
 INKS = ["#ffffff", "#0b3d91", "#fc3d21", "#111111", "#f2c14e"]
@@ -104,3 +105,9 @@ def test_every_line_of_a_chart_is_a_colour():
     inks = np.array([(51, 101, 138), (246, 174, 45), (209, 73, 91), (85, 163, 139)])
     found = quantize.extract_palette(IMAGES / "chart.png").colors
     assert np.abs(found[:, None] - inks).max(axis=2).min(axis=0).max() < 20
+
+
+def test_the_accent_is_the_vivid_colour_that_needs_least_shift():
+    colours = np.uint8([(201, 191, 186), (255, 212, 111), (234, 128, 116)])
+    red, green, blue = roles_of(colours, np.array([0.8, 0.1, 0.1]))["accent"]
+    assert red > 1.8 * max(green, blue)

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 
 from PIL import Image
 
+from quantize.options.checks import fitted_size
+
 _SIDE = 1024  # A larger picture is shown smaller.
 _ROW = '<div style="display:flex;flex-wrap:wrap;gap:8px;align-items:flex-start">{}</div>'
 
 
 def png_of(image: Image.Image) -> bytes:
-    shown = image.convert("RGBA")
-    shown.thumbnail((_SIDE, _SIDE))
+    shown = image.convert("RGBA").resize(fitted_size(image.size, (_SIDE, _SIDE)), reducing_gap=2)
     shown.save(file := io.BytesIO(), "PNG", compress_level=3)
     return file.getvalue()
 

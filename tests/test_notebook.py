@@ -4,7 +4,7 @@ import pytest
 from nbclient import NotebookClient
 
 import quantize
-from tests.samples import IMAGES, photo
+from tests.samples import IMAGES, noise, photo
 
 CELLS = {
     "result = quantize.compress(path, 16); result": "after",
@@ -37,3 +37,8 @@ def test_floats_from_0_to_1_are_read_and_others_are_explained():
     for image in (photo() * 1.0, photo() / 255 - 0.5, np.full((4, 4, 3), np.nan)):
         with pytest.raises(quantize.InputError, match="astype"):
             quantize.compress(image)
+
+
+@pytest.mark.parametrize("shape", [(1, 4000), (4000, 1)])
+def test_a_thin_picture_shows_itself(shape):
+    assert quantize.compress(noise(*shape))._repr_html_().count("<img") == 2

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from quantize.formats.picture import Picture, fitted_size
+from quantize.formats.picture import Picture
 from quantize.formats.profiles import profile_of
+from quantize.options.checks import fitted_size
 from quantize.pixels import unpack, without_hidden
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from PIL import Image
 
 from quantize.errors import OutputError
 from quantize.formats.decoding.pillow import check_size
-from quantize.formats.picture import Metadata, Picture, Shown, fitted_size
+from quantize.formats.picture import Metadata, Picture, Shown
 from quantize.formats.profiles import in_srgb
 from quantize.formats.timing import at_gif_pace, resampled
 from quantize.options import OWN_FORMATS, CompressOptions
-from quantize.options.checks import Box
+from quantize.options.checks import Box, fitted_size
 from quantize.pixels import HALF_OPAQUE, OPAQUE, VISIBLE, is_opaque, pack, unpack
 from quantize.threads import parallel_map, strips
 

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.options.checks import Box
-
 METRES_IN_INCH = 0.0254
 
 Chunk = tuple[bytes, bytes]  # A PNG or WebP chunk's type and data.
@@ -93,10 +91,3 @@ class IndexedImage(NamedTuple):
         """The frames, one below the other."""
         count, _, width = self.frames.shape
         return self.frames[0] if count == 1 else self.frames.reshape(-1, width)
-
-
-def fitted_size(size: tuple[int, ...], box: Box | None) -> tuple[int, int]:
-    """The width and height that fit the box, in the same shape and no larger."""
-    (width, height), (wide, high) = size, box or (None, None)
-    scale = min(1, (wide or width) / width, (high or height) / height)
-    return max(1, round(width * scale)), max(1, round(height * scale))

@@ -95,3 +95,10 @@ def colour_list(value: Any) -> tuple[Rgb, ...]:
     items = [value] if isinstance(value, str | numbers.Number) else value
     parts = [item.split(",") if isinstance(item, str) else [item] for item in items]
     return tuple(dict.fromkeys(parse_colour(colour) for part in parts for colour in part))
+
+
+def fitted_size(size: tuple[int, ...], box: Box | None) -> tuple[int, int]:
+    """The width and height that fit the box, in the same shape and no larger."""
+    (width, height), (wide, high) = size, box or (None, None)
+    scale = min(1, (wide or width) / width, (high or height) / height)
+    return max(1, round(width * scale)), max(1, round(height * scale))

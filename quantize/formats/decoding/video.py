@@ -13,9 +13,9 @@ import numpy as np
 from quantize.errors import InputError
 from quantize.formats.decoding.decoder import Content, Decoded, Decoder, Description, Frame
 from quantize.formats.decoding.pillow import check_size
-from quantize.formats.picture import Header, Timing, fitted_size
+from quantize.formats.picture import Header, Timing
 from quantize.formats.timing import resampled
-from quantize.options.checks import Box
+from quantize.options.checks import Box, fitted_size
 from quantize.pixels import pack
 
 # Only demuxers that open no other file or address, as those of playlists do.

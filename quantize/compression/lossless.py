@@ -7,6 +7,7 @@ import numpy as np
 from quantize.clustering.palette import distinct
 from quantize.compression.candidate import Candidate
 from quantize.compression.encode import deflating_for, with_compact_profile
+from quantize.compression.palette_order import in_use
 from quantize.compression.prepare import prepare
 from quantize.compression.remap import LARGE_PHOTO
 from quantize.compression.stages import stages_of
@@ -21,6 +22,7 @@ from quantize.options import CompressOptions
 
 # How many times smaller than a quick trial on a few rows the real file may come out.
 _HEADROOM = 1.6
+# A large picture is tried on one band of so many rows in twelve, and may be this much too large.
 _BAND_ROWS, _EVERY, _NEAR = 64, 12, 1.15
 _FEW_ENTRIES, _USED = 32, 0.9
 _DEEP_LEVEL = 10  # Of libdeflate, for 16 bits a channel.
@@ -92,6 +94,6 @@ def repacked(picture: Picture, options: CompressOptions) -> bytes | None:
 
 def _is_quantised(indexed: IndexedImage) -> bool:
     """Whether its palette was made for its colours alone: many, distinct, and nearly all used."""
-    used = indexed.palette[np.bincount(indexed.frames.ravel()) > 0]
+    used = indexed.palette[in_use(indexed.frames, len(indexed.palette))]
     many = len(used) > max(_FEW_ENTRIES, _USED * len(indexed.palette))
     return many and len(distinct(used)) == len(used)

@@ -75,13 +75,14 @@ def _may_beat(result: Candidate, source: SourceFile, options: CompressOptions) -
     """Whether a file without a palette would do, and is worth a trial."""
     if options.colors is not None or options.palette is not None or options.keep:
         return False
-    near = len(result.data) > _WORTH_A_TRIAL * source.size or result.options.format == "webp"
     if result.exact or source.header.format == "jpeg" or result.options.format == "gif":
         return False
+    if len(result.data) > _WORTH_A_TRIAL * source.size or result.options.format == "webp":
+        return True
     # A badly packed source hides that it is a plain ramp, which dither has made busier.
     pixels, indices = result.image.pixels[::_ROW_STEP], result.indexed.indices[::_ROW_STEP]
     bends = np.count_nonzero(np.diff(pixels[:, 2:] - pixels[:, :-2]))
-    return near or bool(bends < np.count_nonzero(np.diff(indices)))
+    return bool(bends < np.count_nonzero(np.diff(indices)))
 
 
 def _asks_for_loss(options: CompressOptions) -> bool:

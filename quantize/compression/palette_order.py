@@ -21,6 +21,13 @@ def ordered(palette: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return palette[np.lexsort((palette, luma, palette >> 24, ~leads, palette >= OPAQUE))]
 
 
+def in_use(indices: np.ndarray, entries: int) -> np.ndarray:
+    """Whether any pixel takes each entry."""
+    used = np.zeros(entries, bool)
+    histogram.mark_used(indices.ravel(), used.view(np.uint8))
+    return used
+
+
 def compacted(
     indexed: IndexedImage, keep: np.ndarray, pixels: np.ndarray, *, thoroughly: bool
 ) -> IndexedImage:
@@ -31,11 +38,10 @@ def compacted(
     palette, indices = indexed.palette, indexed.indices
     if indices.size > _SMALL and len(palette) > 32 and not thoroughly:
         return indexed
-    used = np.zeros(len(palette), np.uint8)
-    histogram.mark_used(flat := np.ascontiguousarray(indices).reshape(-1), used)
+    used = in_use(flat := np.ascontiguousarray(indices).reshape(-1), len(palette))
     # A transparent entry marks where a frame repeats the last.
     used |= among(palette, keep) | ((palette < VISIBLE) & (len(indexed.frames) > 1))
-    kept = ordered(palette[used > 0], pixels)
+    kept = ordered(palette[used], pixels)
     if np.array_equal(kept, palette):
         return indexed
     numbers, result = (

@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from quantize.clustering.grid import make_grid, typical_gap
+from quantize.clustering.grid import make_grid
 from quantize.colour.histogram import table_of
 from quantize.colour.spaces import project
 from quantize.errors import InputError
@@ -17,7 +17,6 @@ from quantize.threads import parallel_map, strips
 
 _GAINS = np.array([1.0, 0.33, 0.38], np.float32)  # Luma, red-green and blue-yellow.
 _TAPS = np.array([0.45, 0.1, 0.33, 0.12])  # The left, above left, above and above right.
-_LIMIT, _LIMIT_PER_GAP = 12.0, 0.6
 _CODE_BITS = 11.0
 _PROMISE, _RENEWAL = 1.5, 1.1
 _EXACT_RENEWALS = (0.85, 1.3, 1e9)  # Are tried too, where nothing is lost.
@@ -69,7 +68,7 @@ class Parser:
             renewal=_RENEWAL,
             bits=_CODE_BITS,
             taps=(_TAPS * diffusion).astype(np.float32),
-            limit=max(_LIMIT, _LIMIT_PER_GAP * typical_gap(features)),
+            limit=self._target.error_limit,
             policy=0,
         )
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.clustering.grid import typical_gap
 from quantize.colour.spaces import SPACES
 from quantize.jit.simd import WIDTH, padded
 from quantize.kernels import literals, optimal_parse, rd_remap
@@ -49,8 +48,7 @@ _FLAT_COSTS = TokenCosts(2.5, 3.4, 8.0, 2.7, 3.0, 0.7, 4.5, 4.5)
 _QUICK_SKIP = 1.8  # Without far matches, fewer literals are looked for too.
 _LEAST_SPLIT = 300_000  # Each strip costs bytes, but two are worth it from so many pixels.
 _HASH_STEPS = np.array([0.11, 0.24, 0.08, 0.08, 0.08])
-# Error that the palette cannot pay off would pile up and come out as speckle, so it is capped.
-_LIMIT, _LIMIT_PER_GAP, _MIXING_LIMIT = 12.0, 0.6, 255.0
+_MIXING_LIMIT = 255.0  # On the error that is passed on.
 
 
 class CostParameters(NamedTuple):
@@ -84,9 +82,7 @@ def remap_for_size(
         origin=origin,
         unit=unit,
         above=taps[:, 1:].copy(),
-        limit=_MIXING_LIMIT
-        if parameters.mixing
-        else max(_LIMIT, _LIMIT_PER_GAP * typical_gap(target.features)),
+        limit=_MIXING_LIMIT if parameters.mixing else target.error_limit,
         hashing=_HASH_STEPS.astype(np.float32),
         constrained=alpha or bool((pins.numbers >= 0).any()),
         has_opaque=alpha and target.has_opaque,

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.clustering.grid import assign, make_grid
+from quantize.clustering.grid import assign, make_grid, typical_gap
 from quantize.colour.histogram import table_of
 from quantize.colour.spaces import project
 from quantize.kernels.colour import Space
 from quantize.kernels.histogram import Table
 from quantize.kernels.nearest import Grid
 from quantize.pixels import NO_COLOURS, OPAQUE, among
+
+_LIMIT, _LIMIT_PER_GAP = 12.0, 0.6
 
 
 class Target(NamedTuple):
@@ -29,6 +31,11 @@ class Target(NamedTuple):
     def has_opaque(self) -> bool:
         """Whether there is an entry to keep opaque pixels opaque."""
         return bool(self.palette.max() >= OPAQUE)
+
+    @property
+    def error_limit(self) -> float:
+        """Error that the palette cannot pay off would pile up as speckle, so it is capped."""
+        return max(_LIMIT, _LIMIT_PER_GAP * typical_gap(self.features))
 
     def pins(self) -> Table:
         """Wholly transparent pixels are always pinned."""

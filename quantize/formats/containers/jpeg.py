@@ -6,7 +6,6 @@ from typing import NamedTuple
 START, END = b"\xff\xd8", b"\xff\xd9"
 APP0, APP1, APP2, APP13, APP14, APP15, COMMENT = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xEF, 0xFE
 EXIF, XMP, PHOTOSHOP = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0", b"Photoshop 3.0\0"
-MOST_PAYLOAD = 0xFFFF - 2
 # Any marker that has a length, or the end. Coded data has only stuffed bytes and restarts.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 

@@ -1,7 +1,5 @@
 """From samples of any kind to packed 8-bit RGBA."""
 
-from collections.abc import Callable
-
 import numpy as np
 from PIL import Image
 
@@ -16,8 +14,6 @@ _THREADED_PIXELS = 1 << 20
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _SAMPLE_FORMAT = 258, 262, 339
 SIGNED = "signed or 32-bit pixels have no set black and white, so cannot be read rightly"
 FLOATING = "floating-point pixels cannot be read rightly"
-
-Band = Callable[[tuple[int, int, int, int]], Image.Image]
 
 
 def _as_colour(values: np.ndarray) -> np.ndarray:
